@@ -84,7 +84,7 @@ class Engine:
         self.before_eviction: Callable[[], None] = lambda: None
         self.evictions = 0
         self._era = object()
-        self._sprint = partial(self.cache.kernels.sprint, shared, self._workers[0], pointer(self.cache.trail))
+        self._sprint = partial(self.cache.kernels.sprint, shared, self._workers[0])
 
     @property
     def computed(self) -> int:

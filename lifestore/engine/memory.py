@@ -27,12 +27,6 @@ class Region:
                 self._map.madvise(mmap.MADV_HUGEPAGE)
         self.array: NDArray[Any] = np.frombuffer(self._map, dtype)
 
-    def release(self, start: int, stop: int) -> None:
-        """Gives back the pages of a range of items, which must start on a page."""
-        self._map.madvise(
-            mmap.MADV_DONTNEED, start * self.array.itemsize, (stop - start) * self.array.itemsize
-        )
-
 
 def available() -> int:
     """The bytes that this process can really have, inside its container's and its own limits."""
@@ -42,7 +36,7 @@ def available() -> int:
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
     if address_space != resource.RLIM_INFINITY:
         # The cache reserves several times the addresses that it will use.
-        limits.append((address_space - psutil.Process().memory_info().vms) // 6)
+        limits.append((address_space - psutil.Process().memory_info().vms) // 8)
     return min(limits)
 
 

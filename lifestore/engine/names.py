@@ -102,7 +102,7 @@ class Names:
         while most is None or most > 0:
             found = np.empty(min(CHUNK, most or CHUNK), np.uint32)
             count = cache.kernels.list_unnamed(
-                cache.shared, wanted, len(wanted), cache.trail, found, len(found)
+                cache.shared, self._worker, wanted, len(wanted), found, len(found)
             )
             self._build(found[:count])
             if count < len(found):

@@ -167,6 +167,11 @@ def fetch_add(builder: Any, place: Place, amount: Any) -> Any:
 
 
 @_operation
+def fetch_or(builder: Any, place: Place, bits: Any) -> Any:
+    return place.widen(builder.atomic_rmw("or", place.integer, place.narrow(bits), "acq_rel"))
+
+
+@_operation
 def exchange(builder: Any, place: Place, value: Any) -> Any:
     return place.widen(builder.atomic_rmw("xchg", place.integer, place.narrow(value), "acq_rel"))
 

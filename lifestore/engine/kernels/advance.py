@@ -7,16 +7,16 @@ from lifestore.engine.kernels.layout import (
     BASE_LEVEL,
     BATCH,
     BLOCKED,
+    COST_BONUS,
     COST_SHIFT,
     COSTLY,
     EMPTY,
     FREE,
     GAVE_UP,
-    GOAL,
-    GOAL_TASK,
     JOIN,
     LOG_SIZE,
     LOWEST_LOGGED_LEVEL,
+    MOST_WEIGHED_COST,
     NEWEST_AGE,
     RARE,
     REGROUP,
@@ -45,17 +45,8 @@ from lifestore.engine.kernels.table import (
     want,
     west_of,
 )
-from lifestore.engine.kernels.tasks import (
-    TASKS_PER_REFILL,
-    await_result,
-    find_work,
-    offer_work,
-    pop,
-    publish,
-    push,
-    stock_free_tasks,
-)
-from lifestore.native.kernel import as_words, atomic_load, entry, fetch_add, inline, kernel, offset
+from lifestore.engine.kernels.tasks import await_result, pop, publish, push
+from lifestore.native.kernel import as_words, atomic_load, fetch_add, inline, kernel, leading_zeros, offset
 from lifestore.native.layout import U32, Array
 
 
@@ -194,8 +185,7 @@ def wait_for_results(cache: Cache, worker: Worker, asking: int, listed: int) -> 
         node = cache.slots[link]
         record = cache.records[node]
         if record.age < now:
-            bonus = REUSE_BONUS if record.age + 1 < now else 0
-            record.age, record.worth = now, min(max(now + bonus, record.worth), NEWEST_AGE)
+            record.age, record.worth = now, min(record.worth + now - record.age + REUSE_BONUS, NEWEST_AGE)
         result = atomic_load(record, "result")
         missing = result >> 31
         cache.slots[link], worker.unknown[unknown] = result ^ (result ^ node) & -missing, link
@@ -222,7 +212,9 @@ def finish(cache: Cache, worker: Worker, number: int) -> None:
     if (cost >= COSTLY or worker.results_by_level[level] < RARE) and level >= LOWEST_LOGGED_LEVEL:
         logged = cache.log[fetch_add(cache, "logged", 1) & LOG_SIZE - 1]
         logged.cost, logged.record, logged.level = cost, task.record, level
-        cache.records[task.record].age = cache.records[task.record].worth = worker.now
+    record, weighed = cache.records[task.record], min(cost, MOST_WEIGHED_COST)
+    bonus = COST_BONUS * (63 - leading_zeros(weighed * weighed))
+    record.age, record.worth = worker.now, min(worker.now + bonus, NEWEST_AGE)
     publish(cache, worker, task, task.slots[0], cost)
     push(worker.ready[FREE], number)
 
@@ -359,51 +351,3 @@ def run_round(cache: Cache, worker: Worker) -> bool:
     worker.computed += joining + tiles
     wait_for_results(cache, worker, asking, answer_results(cache, worker, results, listed))
     return True
-
-
-@entry
-def work(cache: Cache, worker: Worker, until: int) -> None:
-    """Runs until a pause, or until no work is to be had. Pauses when `worker.computed` reaches `until`."""
-    while not atomic_load(cache, "pause"):
-        if not TASKS_PER_REFILL <= worker.ready[FREE].count <= 8 * TASKS_PER_REFILL:
-            stock_free_tasks(cache, worker)
-        if not run_round(cache, worker) and not worker.ready[GOAL].count and not find_work(cache, worker):
-            return
-        offer_work(cache, worker)
-        if worker.computed >= until or worker.ready[GOAL].count:
-            worker.ready[GOAL].count = 0
-            cache.pause = 1
-
-
-@entry
-def ask(cache: Cache, worker: Worker, node: int, level: int, step: int) -> None:
-    """Makes a node's result the goal. It arrives in the first slot of GOAL_TASK."""
-    cache.step = step
-    stock_free_tasks(cache, worker)
-    goal = cache.tasks[GOAL_TASK]
-    goal.stage, goal.level, goal.countdown = GOAL, level + 1, 1
-    short = node != EMPTY and is_short(cache, level)
-    goal.slots[0] = join(cache, worker, short_jump_key(cache, node, level), SHORT_JUMP) if short else node
-    await_result(cache, worker, GOAL_TASK * TASK_WORDS, level)
-    worker.ready[GOAL].count = 0
-
-
-@entry
-def ask_universe(cache: Cache, worker: Worker, root: int, level: int, step: int, reach: int) -> None:
-    """Asks for a root's future, with a margin for cells that spread by up to 2^reach."""
-    while level > BASE_LEVEL + 1 and not has_stub_child(cache, cache.records[root]):
-        nw, ne, sw, se = children(cache, cache.records[root])
-        outer_corners = west_of(nw.south | sw.north) | east_of(ne.south | se.north)
-        if nw.north | ne.north | sw.south | se.south | outer_corners:
-            break
-        north, south = centre_of(nw, ne, sw, se)
-        root, level = join(cache, worker, north, south), level - 1
-    padded_level = max(level + 2, reach + 3)
-    for _ in range(level, padded_level):
-        north, south = cache.records[root].north, cache.records[root].south
-        new_nw = join(cache, worker, EMPTY, pair(EMPTY, west_of(north)))
-        new_ne = join(cache, worker, EMPTY, pair(east_of(north), EMPTY))
-        new_sw = join(cache, worker, pair(EMPTY, west_of(south)), EMPTY)
-        new_se = join(cache, worker, pair(east_of(south), EMPTY), EMPTY)
-        root = join(cache, worker, pair(new_nw, new_ne), pair(new_sw, new_se))
-    ask(cache, worker, root, padded_level, step)

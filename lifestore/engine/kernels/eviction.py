@@ -2,7 +2,7 @@
 
 from lifestore.engine.kernels.layout import QUARTER_FLAG, RUN, UNUSED, WAITING, Cache, Worker
 from lifestore.engine.kernels.table import east_of, is_kept, prefetch_record, west_of
-from lifestore.native.kernel import entry, inline, kernel
+from lifestore.native.kernel import entry, fetch_add, fetch_or, inline, kernel
 from lifestore.native.layout import U32, Array
 
 LOOK_AHEAD = 256
@@ -10,58 +10,64 @@ LOOK_AHEAD = 256
 
 
 @inline
-def keep(cache: Cache, item: int, trail: Array[U32], depth: int) -> int:
+def keep(cache: Cache, worker: Worker, item: int, depth: int) -> int:
     """Marks an item. A node that was not marked goes on the trail, whose new depth is returned."""
-    is_node = item & QUARTER_FLAG == 0
-    pool = cache.record_pool if is_node else cache.quarter_pool
-    place = item & QUARTER_FLAG - 1
-    word = pool.kept[place >> 6]
-    is_new = ~word >> (place & RUN - 1) & 1
-    pool.kept[place >> 6] = word | 1 << (place & RUN - 1)
-    pool.used += is_new
-    trail[depth] = item
-    prefetch_record(cache, place & -(is_new & is_node))
-    return depth + (is_new & is_node)
+    if is_kept(cache, item):
+        return depth
+    is_node, place = item & QUARTER_FLAG == 0, item & QUARTER_FLAG - 1
+    pool, bit = cache.record_pool if is_node else cache.quarter_pool, 1 << (place & RUN - 1)
+    if fetch_or(pool.kept, place >> 6, bit) & bit:
+        return depth
+    if not is_node:
+        worker.quarters.marked += 1
+        return depth
+    worker.records.marked += 1
+    worker.trail[depth] = item
+    prefetch_record(cache, item)
+    return depth + 1
 
 
 @kernel
-def keep_descendants(cache: Cache, worker: Worker, trail: Array[U32], depth: int) -> None:
+def keep_descendants(cache: Cache, worker: Worker, depth: int) -> None:
     while depth:
         count = min(depth, LOOK_AHEAD)
         depth -= count
         for i in range(count):
-            worker.unknown[i] = trail[depth + i]
+            worker.unknown[i] = worker.trail[depth + i]
         for i in range(count):
             record = cache.records[worker.unknown[i]]
-            depth = keep(cache, west_of(record.north), trail, depth)
+            depth = keep(cache, worker, west_of(record.north), depth)
             if record.south >= 0:
-                depth = keep(cache, east_of(record.north), trail, depth)
-                depth = keep(cache, west_of(record.south), trail, depth)
-                depth = keep(cache, east_of(record.south), trail, depth)
+                depth = keep(cache, worker, east_of(record.north), depth)
+                depth = keep(cache, worker, west_of(record.south), depth)
+                depth = keep(cache, worker, east_of(record.south), depth)
+    fetch_add(cache.record_pool, "used", worker.records.marked)
+    fetch_add(cache.quarter_pool, "used", worker.quarters.marked)
+    worker.records.marked = worker.quarters.marked = 0
 
 
 @entry
-def keep_roots(cache: Cache, worker: Worker, trail: Array[U32], roots: Array[U32], count: int) -> None:
+def keep_roots(cache: Cache, worker: Worker, roots: Array[U32], count: int) -> None:
     depth = 0
     for i in range(count):
-        depth = keep(cache, roots[i], trail, depth)
-    keep_descendants(cache, worker, trail, depth)
+        depth = keep(cache, worker, roots[i], depth)
+    keep_descendants(cache, worker, depth)
 
 
 @entry
-def keep_recent(
-    cache: Cache, worker: Worker, trail: Array[U32], start: int, stop: int, oldest: int, newest: int
-) -> None:
-    """Keeps the known results whose worth is between two ages, with their nodes."""
-    depth = 0
-    for node in range(start, stop):
-        record = cache.records[node]
-        if (record.worth >= oldest) & (record.worth <= newest) & (record.result < WAITING):
-            depth = keep(cache, record.result, trail, keep(cache, node, trail, depth))
-            if depth >= LOOK_AHEAD:
-                keep_descendants(cache, worker, trail, depth)
-                depth = 0
-    keep_descendants(cache, worker, trail, depth)
+def keep_worthy(cache: Cache, worker: Worker, start: int, stop: int, least: int, most: int) -> None:
+    """Keeps the known results whose worth is in a range, with their nodes."""
+    chosen = worker.doubtful
+    for first in range(start, stop, LOOK_AHEAD):
+        count = depth = 0
+        for node in range(first, min(first + LOOK_AHEAD, stop)):
+            record, chosen[count] = cache.records[node], node
+            count += (record.worth >= least) & (record.worth <= most) & (record.result < WAITING)
+        for i in range(count):
+            depth = keep(
+                cache, worker, cache.records[chosen[i]].result, keep(cache, worker, chosen[i], depth)
+            )
+        keep_descendants(cache, worker, depth)
 
 
 @entry

@@ -48,8 +48,12 @@ UNUSED = 0
 SURVIVOR_AGE = 127
 """The newest age after an eviction."""
 NEWEST_AGE = 255
-REUSE_BONUS = 90
-"""Most results are never wanted again, so one that has been should outlast them, by a few evictions."""
+AGES_PER_FILLING = 8
+REUSE_BONUS = 12
+"""Most results are never wanted again, so one that has been should outlast them."""
+COST_BONUS = 6
+"""For each doubling of a result's squared cost: the results under an evicted one have usually gone too."""
+MOST_WEIGHED_COST = 256
 
 GROWING, AFTER_EVICTION, AFTER_PAGING = range(3)
 """Why the index is being rebuilt."""
@@ -93,7 +97,7 @@ class Record(Struct):
     south: int  # sw | se << 32
     result: U32
     age: U8  # When its result was last used.
-    worth: U8  # Its age, plus REUSE_BONUS if it has been used again after a while.
+    worth: U8  # Its age, plus bonuses for its cost and for each use after a while.
     named: U8  # Python holds its digest.
     asked: U8  # The store has been asked for its result.
 
@@ -150,6 +154,7 @@ class Supply(Struct):
 
     first: int
     free: int  # A bit for each id.
+    marked: int  # Kept by this thread in an eviction, and not yet counted in the pool.
 
 
 @struct
@@ -217,6 +222,7 @@ class Worker(Struct):
 
     rows: Annotated[Array[int], 2 * QUARTER_SIDE * MAX_LANES]
     ready: Annotated[Array[Stack], STAGES]
+    trail: Array[U32]  # A stack for walks through the nodes.
     records: Supply
     quarters: Supply
     now: int

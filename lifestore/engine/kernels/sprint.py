@@ -1,6 +1,6 @@
 """A short advance of a small universe and its population, in one call, for loops of many such steps."""
 
-from lifestore.engine.kernels.advance import ask_universe, work
+from lifestore.engine.kernels.goal import ask_universe, work
 from lifestore.engine.kernels.layout import (
     AWAITED_MASK,
     EMPTY,
@@ -44,7 +44,7 @@ def count_cells(cache: Cache, root: int, trail: Array[U32]) -> int:
 
 
 @entry
-def sprint(cache: Cache, worker: Worker, trail: Array[U32], root: int, level: int, generations: int) -> int:
+def sprint(cache: Cache, worker: Worker, root: int, level: int, generations: int) -> int:
     """Leaves the root as the goal's answer, and returns its population. Gives up at any need for Python."""
     goal, until = cache.tasks[GOAL_TASK], worker.computed + MOST_RESULTS
     cache.mixed_level = LEVELS
@@ -57,4 +57,4 @@ def sprint(cache: Cache, worker: Worker, trail: Array[U32], root: int, level: in
         if goal.countdown & AWAITED_MASK:
             return GAVE_UP
         root, level, generations = goal.slots[0], goal.level - 2, generations & generations - 1
-    return count_cells(cache, root, trail)
+    return count_cells(cache, root, worker.trail)

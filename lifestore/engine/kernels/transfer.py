@@ -77,10 +77,10 @@ def is_tile(record: Record) -> bool:
 
 @entry
 def list_unnamed(
-    cache: Cache, roots: Array[U32], count: int, trail: Array[U32], found: Array[U32], most: int
+    cache: Cache, worker: Worker, roots: Array[U32], count: int, found: Array[U32], most: int
 ) -> int:
     """Lists up to `most` unnamed nodes under the roots, children first, and marks them as named."""
-    listed = 0
+    trail, listed = worker.trail, 0
     for i in range(count):
         trail[0], depth = roots[i], 1
         while depth and listed < most:

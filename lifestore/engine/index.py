@@ -1,0 +1,73 @@
+"""The hash index's memory. It grows in place, since clearing fresh pages costs more than moving entries."""
+
+from ctypes import sizeof
+from itertools import pairwise
+from typing import Any
+
+from numpy.typing import NDArray
+
+from lifestore.engine.crew import Range, in_parallel, slices
+from lifestore.engine.kernels import layout
+from lifestore.engine.memory import Region
+from lifestore.native.layout import pointer
+from lifestore.native.library import Kernels
+
+ENTRY_BYTES = sizeof(layout.Bucket) // layout.BUCKET_ENTRIES
+MAX_ENTRIES = 10**9
+"""Just under what 30-bit ids allow."""
+MAX_LOAD = 0.75
+FIRST_BUCKETS = 1 << 13
+BUCKET_SLICE = 1 << 14
+
+
+class Index:
+    def __init__(
+        self, kernels: Kernels, shared: layout.Cache, workers: list[layout.Worker], items: int, slack: int
+    ) -> None:
+        """For arrays that hold `items` in all, of which `slack` may be added past the index's limit."""
+        self._kernels, self._shared, self._workers = kernels, shared, workers
+        self._most_buckets = max(_buckets_for(min(items, MAX_ENTRIES)), FIRST_BUCKETS)
+        self._overflow = slack // 4  # Probing never wraps round, so the end has room for whatever overflows.
+        self._buckets = Region(layout.Bucket, self._most_buckets + self._overflow, huge_pages=True).array
+        shared.index = pointer(self._buckets)
+        self._resize(FIRST_BUCKETS)
+
+    def _resize(self, buckets: int) -> None:
+        shared = self._shared
+        shared.spare_bytes -= (buckets - shared.buckets) * sizeof(layout.Bucket)
+        shared.buckets, shared.entry_limit = buckets, int(buckets * layout.BUCKET_ENTRIES * MAX_LOAD)
+
+    def grow(self, entry_limit: int) -> None:
+        """Entries move up in proportion, so they go in waves from the top, each to where none is left."""
+        old, new = self._shared.buckets, min(_buckets_for(entry_limit), self._most_buckets)
+        unmoved = self._independent_ranges()
+        self._resize(new)
+        while wave := [span for span in unmoved if span[0] * new // old >= unmoved[-1][1]]:
+            self._reindex(self._buckets, layout.GROWING, wave)
+            del unmoved[-len(wave) :]
+        bottom = self._buckets[: unmoved[-1][1]]
+        copy = bottom.copy()
+        bottom.view("u8").fill(0)
+        self._reindex(copy, layout.GROWING, unmoved)
+
+    def drop_freed(self, occasion: int) -> None:
+        self._reindex(self._buckets, occasion, self._independent_ranges())
+
+    def _reindex(self, source: NDArray[Any], occasion: int, ranges: list[Range]) -> None:
+        def move(_: layout.Worker, start: int, stop: int) -> None:
+            self._kernels.reindex(self._shared, source, occasion, start, stop)
+
+        in_parallel(self._workers, move, ranges)
+
+    def _independent_ranges(self) -> list[Range]:
+        """Parts that no entry has overflowed between: each ends on a bucket that is not full."""
+        cuts = [0]
+        for _, cut in slices(self._shared.buckets + self._overflow, BUCKET_SLICE):
+            while self._buckets["hashes"][cut - 1, -1]:
+                cut += 1
+            cuts.append(cut)
+        return list(pairwise(cuts))
+
+
+def _buckets_for(entries: int) -> int:
+    return int(entries / MAX_LOAD) // layout.BUCKET_ENTRIES

@@ -1,0 +1,78 @@
+"""Asking for a result, and working until it arrives."""
+
+from lifestore.engine.kernels.advance import (
+    centre_of,
+    children,
+    has_stub_child,
+    is_short,
+    run_round,
+    short_jump_key,
+)
+from lifestore.engine.kernels.layout import (
+    BASE_LEVEL,
+    EMPTY,
+    FREE,
+    GOAL,
+    GOAL_TASK,
+    SHORT_JUMP,
+    TASK_WORDS,
+    Cache,
+    Worker,
+)
+from lifestore.engine.kernels.table import east_of, join, pair, west_of
+from lifestore.engine.kernels.tasks import (
+    TASKS_PER_REFILL,
+    await_result,
+    find_work,
+    offer_work,
+    stock_free_tasks,
+)
+from lifestore.native.kernel import atomic_load, entry
+
+
+@entry
+def work(cache: Cache, worker: Worker, until: int) -> None:
+    """Runs until a pause, or until no work is to be had. Pauses when `worker.computed` reaches `until`."""
+    while not atomic_load(cache, "pause"):
+        if not TASKS_PER_REFILL <= worker.ready[FREE].count <= 8 * TASKS_PER_REFILL:
+            stock_free_tasks(cache, worker)
+        if not run_round(cache, worker) and not worker.ready[GOAL].count and not find_work(cache, worker):
+            return
+        offer_work(cache, worker)
+        if worker.computed >= until or worker.ready[GOAL].count:
+            worker.ready[GOAL].count = 0
+            cache.pause = 1
+
+
+@entry
+def ask(cache: Cache, worker: Worker, node: int, level: int, step: int) -> None:
+    """Makes a node's result the goal. It arrives in the first slot of GOAL_TASK."""
+    cache.step = step
+    stock_free_tasks(cache, worker)
+    goal = cache.tasks[GOAL_TASK]
+    goal.stage, goal.level, goal.countdown = GOAL, level + 1, 1
+    short = node != EMPTY and is_short(cache, level)
+    goal.slots[0] = join(cache, worker, short_jump_key(cache, node, level), SHORT_JUMP) if short else node
+    await_result(cache, worker, GOAL_TASK * TASK_WORDS, level)
+    worker.ready[GOAL].count = 0
+
+
+@entry
+def ask_universe(cache: Cache, worker: Worker, root: int, level: int, step: int, reach: int) -> None:
+    """Asks for a root's future, with a margin for cells that spread by up to 2^reach."""
+    while level > BASE_LEVEL + 1 and not has_stub_child(cache, cache.records[root]):
+        nw, ne, sw, se = children(cache, cache.records[root])
+        outer_corners = west_of(nw.south | sw.north) | east_of(ne.south | se.north)
+        if nw.north | ne.north | sw.south | se.south | outer_corners:
+            break
+        north, south = centre_of(nw, ne, sw, se)
+        root, level = join(cache, worker, north, south), level - 1
+    padded_level = max(level + 2, reach + 3)
+    for _ in range(level, padded_level):
+        north, south = cache.records[root].north, cache.records[root].south
+        new_nw = join(cache, worker, EMPTY, pair(EMPTY, west_of(north)))
+        new_ne = join(cache, worker, EMPTY, pair(east_of(north), EMPTY))
+        new_sw = join(cache, worker, pair(EMPTY, west_of(south)), EMPTY)
+        new_se = join(cache, worker, pair(east_of(south), EMPTY), EMPTY)
+        root = join(cache, worker, pair(new_nw, new_ne), pair(new_sw, new_se))
+    ask(cache, worker, root, padded_level, step)
