@@ -15,7 +15,6 @@ from lifestore.engine.names import NAME_BYTES, Names, Spill
 from lifestore.engine.scheduler import Scheduler
 from lifestore.engine.stepper import stepper
 from lifestore.errors import LimitError
-from lifestore.native import machine
 from lifestore.native.layout import pointer, view
 from lifestore.tree.bitmaps import lowest_bit
 from lifestore.tree.node import MIN_ROOT_LEVEL, Node, empty
@@ -75,7 +74,7 @@ class Engine:
         self._log = Region(layout.Logged, layout.LOG_SIZE).array
         self._unsaved = self._log[:0]
         shared = self.cache.shared
-        shared.log, shared.stepper, shared.lanes = pointer(self._log), stepper(phases), machine.lanes()
+        shared.log, shared.stepper = pointer(self._log), stepper(phases)
         self._mixed_generations, self._mixed_bits = 0, np.zeros(layout.LEVELS, np.uint8)
         shared.mixed_bits, shared.mixed_key = pointer(self._mixed_bits), layout.ODD_STEP
         self._root, self._level = layout.EMPTY, MIN_ROOT_LEVEL

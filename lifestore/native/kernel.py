@@ -20,6 +20,7 @@ from lifestore.native.pointers import ADDRESS, WORD, ArrayType, Place, numba_typ
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 INT32 = ir.IntType(32)
+_EIGHT = ir.VectorType(INT32, 8)
 
 
 def _compiled(function: Function, **options: bool) -> Function:
@@ -83,10 +84,6 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-def _lanes(builder: Any, address: Any, count: int) -> Any:
-    return builder.load(builder.bitcast(address, ir.VectorType(INT32, count).as_pointer()), align=4)
-
-
 @_operation
 def shift_right(builder: Any, word: Any, bits: Any) -> Any:
     """Shifts in zeros, where `>>` copies the sign."""
@@ -138,10 +135,35 @@ def prefetch(builder: Any, place: Place) -> None:
 @_operation
 def matching_lanes(builder: Any, first_lane: Place, value: Any) -> Any:
     """A bit for each of the eight 32-bit lanes from a place on that equals `value`."""
-    lanes = _lanes(builder, first_lane.address, 8)
+    lanes = builder.load(builder.bitcast(first_lane.address, _EIGHT.as_pointer()), align=4)
     first = builder.insert_element(lanes, builder.trunc(value, INT32), INT32(0))
     equal = builder.icmp_unsigned("==", lanes, builder.shuffle_vector(first, first, lanes.type([0] * 8)))
     return builder.zext(builder.bitcast(equal, ir.IntType(8)), WORD)
+
+
+@_operation
+def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
+    """A loop would not be vectorized, since the compiler cannot tell that the two do not overlap."""
+    cgutils.raw_memcpy(builder, target, source, size, 1)
+
+
+@_operation
+def transpose(builder: Any, target: Any, target_width: Any, source: Any, source_width: Any) -> None:
+    """An 8x8 block of 32-bit items, between two matrices with that many items in a row."""
+
+    def row(matrix: Any, width: Any, number: int) -> Any:
+        first = builder.gep(builder.bitcast(matrix, INT32.as_pointer()), [builder.mul(width, WORD(number))])
+        return builder.bitcast(first, _EIGHT.as_pointer())
+
+    def mixed(left: Any, right: Any, bit: int, high: bool) -> Any:
+        picks = [(lane | bit if high else lane & ~bit) + (8 if lane & bit else 0) for lane in range(8)]
+        return builder.shuffle_vector(left, right, _EIGHT(picks))
+
+    rows = [builder.load(row(source, source_width, number), align=4) for number in range(8)]
+    for bit in (1, 2, 4):  # Each pass swaps one bit of the row's number with that of the column's.
+        rows = [mixed(rows[n & ~bit], rows[n | bit], bit, bool(n & bit)) for n in range(8)]
+    for number, items in enumerate(rows):
+        builder.store(items, row(target, target_width, number), align=4)
 
 
 @_operation

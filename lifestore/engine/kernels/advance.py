@@ -14,6 +14,7 @@ from lifestore.engine.kernels.layout import (
     FREE,
     GAVE_UP,
     JOIN,
+    LANES,
     LOG_SIZE,
     LOWEST_LOGGED_LEVEL,
     MOST_WEIGHED_COST,
@@ -249,8 +250,8 @@ def solve_tiles(cache: Cache, worker: Worker, batch: Array[U32], count: int) -> 
             resident += 1
     done = 0
     while done < resident:
-        step_tiles(cache, worker, offset(batch, done), min(cache.lanes, resident - done))
-        done += cache.lanes
+        step_tiles(cache, worker, offset(batch, done), min(LANES, resident - done))
+        done += LANES
     return resident
 
 
@@ -291,7 +292,7 @@ def run_round(cache: Cache, worker: Worker) -> bool:
     joining, regrouping = min(ready[JOIN].count, cache.batch), min(ready[REGROUP].count, cache.batch)
     splitting = min(ready[SPLIT].count, max(cache.batch - ready[BASE].count, 0))
     # A part-filled stepper costs as much as a full one, so tiles wait while there is other work.
-    tiles = ready[BASE].count & -cache.lanes if joining + regrouping + splitting else ready[BASE].count
+    tiles = ready[BASE].count & -LANES if joining + regrouping + splitting else ready[BASE].count
     if not joining + regrouping + splitting + tiles:
         return False
     ids, results, asking, listed, any_short = joining, 0, regrouping, 0, False

@@ -20,6 +20,7 @@ which the finishing task walks.
 
 from typing import Annotated
 
+from lifestore.native import machine
 from lifestore.native.layout import I32, U8, U16, U32, Array, Struct, struct
 
 EMPTY = 0
@@ -32,7 +33,9 @@ LOW_HALF = (1 << 32) - 1
 
 BASE_LEVEL = 6
 QUARTER_SIDE = 32
+TILE_SIDE = 2 * QUARTER_SIDE
 QUARTER_WORDS = 16
+QUARTER_BYTES = 8 * QUARTER_WORDS
 BASE_STEP = BASE_LEVEL - 2
 ODD_STEP = -1
 """One generation from an odd one, under a rule that alternates between two tables."""
@@ -78,7 +81,9 @@ GAVE_UP = -1
 BATCH = 32
 MOST_QUERIES = (9 + 4 + 1) * BATCH + 1
 """What a round's splits, regroupings and joins can list, and one more place that is written blindly."""
-MAX_LANES = 8
+LANES = machine.lanes()
+COLUMNS = 2 * LANES
+"""The quarters that lie side by side in the stepper."""
 
 LOG_SIZE = 1 << 16
 COSTLY = 4096
@@ -193,7 +198,6 @@ class Cache(Struct):
     survivors: int
     entries_per_age: int
     stepper: int
-    lanes: int
     batch: int
     least_to_share: int
     step: int  # The jump's lowest bit.
@@ -220,7 +224,8 @@ class Cache(Struct):
 class Worker(Struct):
     """One thread's private state."""
 
-    rows: Annotated[Array[int], 2 * QUARTER_SIDE * MAX_LANES]
+    rows: Annotated[Array[U32], TILE_SIDE * COLUMNS]  # For the stepper.
+    columns: Annotated[Array[Quarter], COLUMNS]  # Half of those rows, transposed.
     ready: Annotated[Array[Stack], STAGES]
     trail: Array[U32]  # A stack for walks through the nodes.
     records: Supply

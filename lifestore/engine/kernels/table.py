@@ -8,6 +8,7 @@ from lifestore.engine.kernels.layout import (
     HUGE_PAGE,
     LOW_HALF,
     NEWEST_AGE,
+    QUARTER_BYTES,
     QUARTER_FLAG,
     QUARTER_SIDE,
     QUARTER_WORDS,
@@ -29,6 +30,7 @@ from lifestore.native.kernel import (
     atomic_load,
     atomic_store,
     compare_exchange,
+    copy_bytes,
     count_ones,
     entry,
     fetch_add,
@@ -237,8 +239,7 @@ def intern_quarter(cache: Cache, worker: Worker, cells: Quarter, hash: int) -> i
         position, quarter = claim(cache, hash, position)
         if not quarter:
             quarter = take_id(cache, worker, cache.quarter_pool, worker.quarters) | QUARTER_FLAG
-            for i in range(QUARTER_WORDS):
-                as_words(quarter_at(cache, quarter).rows)[i] = as_words(cells.rows)[i]
+            copy_bytes(quarter_at(cache, quarter), cells, QUARTER_BYTES)
             settle(cache, position, quarter)
             return quarter
         if same_cells(quarter_at(cache, quarter), cells):
@@ -301,7 +302,6 @@ def want_quarter(cache: Cache, worker: Worker, answers: Array[U32], link: int) -
     answers[link] = EMPTY
     query = worker.quarter_queries[worker.quarter_count]
     query.hash, query.link = quarter_hash(query.quarter), link
-    prefetch(cache.index, home(cache, query.hash))
     worker.quarter_count += not same_cells(query.quarter, cache.quarters[EMPTY])
 
 
@@ -309,6 +309,8 @@ def want_quarter(cache: Cache, worker: Worker, answers: Array[U32], link: int) -
 def answer_quarters(cache: Cache, worker: Worker, answers: Array[U32]) -> None:
     count, queries = worker.quarter_count, worker.quarter_queries
     worker.quarter_count = 0
+    for i in range(count):
+        prefetch(cache.index, home(cache, queries[i].hash))
     for i in range(count):
         prefetch_quarter(cache, likely_id(cache.index[home(cache, queries[i].hash)], queries[i].hash))
     for i in range(count):

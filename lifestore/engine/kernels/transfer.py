@@ -7,6 +7,7 @@ from lifestore.engine.kernels.layout import (
     QUARTER_FLAG,
     QUARTER_SIDE,
     STUB,
+    TILE_SIDE,
     Cache,
     Record,
     Worker,
@@ -27,8 +28,6 @@ from lifestore.engine.kernels.table import (
 )
 from lifestore.native.kernel import count_ones, entry, inline
 from lifestore.native.layout import U32, Array
-
-TILE_ROWS = 2 * QUARTER_SIDE
 
 
 @entry
@@ -115,4 +114,4 @@ def describe(cache: Cache, nodes: Array[U32], count: int, children: Array[int], 
                 rows += QUARTER_SIDE
             north, south = EMPTY, pair(EMPTY, QUARTER_FLAG | population)
         children[2 * i], children[2 * i + 1] = north, south
-    return rows // TILE_ROWS
+    return rows // TILE_SIDE
