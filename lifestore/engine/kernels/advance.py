@@ -43,6 +43,7 @@ from lifestore.engine.kernels.table import (
     join,
     pair,
     prefetch_buckets,
+    prefetch_overflows,
     want,
     west_of,
 )
@@ -168,6 +169,7 @@ def answer_results(cache: Cache, worker: Worker, count: int, listed: int) -> int
         is_doubtful = difference(record, query.north, query.south) | needs_attention(record, result, now) != 0
         cache.slots[query.link], worker.doubtful[doubtful] = result, i
         doubtful += is_doubtful
+    prefetch_overflows(cache, queries, worker.doubtful, doubtful)
     for i in range(doubtful):
         query = queries[worker.doubtful[i]]
         node = query.found

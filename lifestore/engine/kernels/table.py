@@ -278,6 +278,13 @@ def guess(cache: Cache, queries: Array[Query], count: int) -> None:
 
 
 @inline
+def prefetch_overflows(cache: Cache, queries: Array[Query], chosen: Array[U32], count: int) -> None:
+    for i in range(count):
+        bucket = queries[chosen[i]].bucket
+        prefetch(cache.index, bucket + (cache.index[bucket].hashes[BUCKET_ENTRIES - 1] != 0))
+
+
+@inline
 def answer_ids(cache: Cache, worker: Worker, count: int, answers: Array[U32]) -> None:
     queries, absent = worker.id_queries, 0
     for i in range(count):
@@ -286,6 +293,7 @@ def answer_ids(cache: Cache, worker: Worker, count: int, answers: Array[U32]) ->
         wrong = difference(cache.records[found], query.north, query.south) != 0
         answers[query.link], worker.doubtful[absent] = found, i
         absent += wrong
+    prefetch_overflows(cache, queries, worker.doubtful, absent)
     for i in range(absent):
         query = queries[worker.doubtful[i]]
         answers[query.link] = join(cache, worker, query.north, query.south)
