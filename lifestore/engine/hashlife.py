@@ -73,6 +73,7 @@ class Engine:
         self._names = Names(self.cache, self._workers[0], names, spill)
         self._log = Region(layout.Logged, layout.LOG_SIZE).array
         self._unsaved = self._log[:0]
+        self._half_digested = layout.EMPTY
         shared = self.cache.shared
         shared.log, shared.stepper = pointer(self._log), stepper(phases)
         self._mixed_generations, self._mixed_bits = 0, np.zeros(layout.LEVELS, np.uint8)
@@ -253,8 +254,9 @@ class Engine:
     def findings(self, most: int, most_nodes: int) -> list[Finding] | None:
         """Hands out the unsaved results that are most worth saving. None when there are no more.
 
-        Those that the jump in progress holds come first, since a replay walks through them to where it was.
-        Then come the highest, which cost most to find again from nothing.
+        One that an earlier call began comes first, or a growing universe could outrun every checkpoint. Next
+        come those that the jump in progress holds, since a replay walks through them to where it was, and
+        then the highest, which cost most to find again from nothing.
         """
         if self.cache.shared.logged:
             self._drain_log()
@@ -273,6 +275,7 @@ class Engine:
             if not node or (result and not value):
                 break
             found.append(Finding(node, step, value or empty(node.level - 1), cost))
+        self._half_digested = logged["record"][len(found)] if len(found) < len(logged) else layout.EMPTY
         self._unsaved = self._unsaved[len(found) :]
         return found
 
@@ -293,5 +296,5 @@ class Engine:
         is_held = np.isin(self.cache.records["result"][logged["record"]], held) & (
             logged["cost"] >= layout.COSTLY
         )
-        order = np.lexsort((logged["cost"], logged["level"], is_held))[::-1]
+        order = np.lexsort((logged["cost"], logged["level"], is_held, logged["record"] == self._half_digested))[::-1]
         self._unsaved = logged[order[: layout.LOG_SIZE]]
