@@ -1,12 +1,15 @@
 """Turns a 3x3 transition table into a small circuit of bitwise operations."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial, reduce
 from itertools import permutations
 from typing import Any, NamedTuple
 
 Gate = tuple[Any, ...]
 """("input", name), ("false",), ("not", a), or ("and" | "or" | "xor", a, b). Equal gates are one gate."""
+
+Situation = tuple[bool, int]
+"""Whether the centre is alive, and how many neighbours are."""
 
 FALSE: Gate = ("false",)
 TRUE: Gate = ("not", FALSE)
@@ -17,6 +20,9 @@ CELLS = "se", "s", "sw", "e", "centre", "w", "ne", "n", "nw"
 COUNT_WEIGHTS = {"centre": 0, "ones": 1, "twos": 2, "low_fours": 4, "high_fours": 4}
 """The inputs of a rule that only counts neighbours. `twos` and `low_fours` are never both set."""
 
+_COUNTING_GATES = 17
+_CENTRE = 1 << CELLS.index("centre")
+_ALL_CELL_CASES = (1 << (1 << len(CELLS))) - 1
 _CELL_ORDERS = (
     ("centre", "nw", "ne", "sw", "se", "n", "w", "e", "s"),
     ("centre", "nw", "n", "ne", "e", "se", "s", "sw", "w"),
@@ -33,31 +39,73 @@ class Cases(NamedTuple):
 
 
 def circuit(table: int) -> Gate:
-    """The smallest decision diagram over several orders of the inputs."""
-    counted = _by_count(table)
-    if counted:
-        candidates = [_decide(counted, tuple(COUNT_WEIGHTS), order) for order in permutations(COUNT_WEIGHTS)]
-    else:
-        cases = Cases(table, table ^ (1 << (1 << len(CELLS))) - 1)
-        candidates = [_decide(cases, CELLS, order) for order in _CELL_ORDERS]
-    return min(candidates, key=lambda gate: len(_gates(gate, set())))
-
-
-def _by_count(table: int) -> Cases | None:
-    """The rule over the neighbour count's bits, if the count and the centre settle it."""
-    centre_bit = 1 << CELLS.index("centre")
-    outcomes: dict[tuple[bool, int], int] = {}
+    """The smaller of a decision diagram over the cells, and a rule that counts with its exceptions."""
+    groups: dict[Situation, tuple[list[int], list[int]]] = {}
     for index in range(1 << len(CELLS)):
-        situation = bool(index & centre_bit), (index & ~centre_bit).bit_count()
-        if outcomes.setdefault(situation, table >> index & 1) != table >> index & 1:
-            return None
+        situation = bool(index & _CENTRE), (index & ~_CENTRE).bit_count()
+        groups.setdefault(situation, ([], []))[table >> index & 1].append(index & ~_CENTRE)
+    counting = _by_count({situation for situation, (dead, live) in groups.items() if len(live) > len(dead)})
+    exceptions = [
+        _gate("and", _is_situation(situation), _is_among(rarer))
+        for situation, outcomes in groups.items()
+        if (rarer := min(outcomes[::-1], key=len))
+    ]
+    if not exceptions:
+        return counting
+    return min(_gate("xor", counting, reduce(partial(_gate, "or"), exceptions)), _by_cells(table), key=_size)
+
+
+def _by_cells(table: int) -> Gate:
+    cases = Cases(table, table ^ _ALL_CELL_CASES)
+    return min((_decide(cases, CELLS, order) for order in _CELL_ORDERS), key=_size)
+
+
+def _by_count(live: set[Situation]) -> Gate:
+    inputs = tuple(COUNT_WEIGHTS)
+    return min((_decide(_count_cases(live), inputs, order) for order in permutations(inputs)), key=_size)
+
+
+def _is_situation(situation: Situation) -> Gate:
+    """Decides in one order for all, so that they share gates."""
+    inputs = tuple(COUNT_WEIGHTS)
+    return _decide(_count_cases({situation}), inputs, inputs)
+
+
+def _count_cases(live: set[Situation]) -> Cases:
     required = [0, 0]
     for index in range(1 << len(COUNT_WEIGHTS)):
         inputs = {name for bit, name in enumerate(COUNT_WEIGHTS) if index >> bit & 1}
-        situation = "centre" in inputs, sum(COUNT_WEIGHTS[name] for name in inputs)
-        if situation in outcomes and not {"twos", "low_fours"} <= inputs:
-            required[outcomes[situation]] |= 1 << index
+        count = sum(COUNT_WEIGHTS[name] for name in inputs)
+        if count < len(CELLS) and not {"twos", "low_fours"} <= inputs:
+            required[("centre" in inputs, count) in live] |= 1 << index
     return Cases(on=required[1], off=required[0])
+
+
+def _is_among(neighbourhoods: list[int]) -> Gate:
+    """For cells with the same count as these, so the live neighbours or the dead ones alone tell."""
+    mostly_live = neighbourhoods[0].bit_count() > len(CELLS) // 2
+    telling = [
+        {name for bit, name in enumerate(CELLS) if index >> bit & 1 != mostly_live} - {"centre"}
+        for index in neighbourhoods
+    ]
+    return _any_product(telling, mostly_live)
+
+
+def _any_product(products: list[set[str]], negated: bool) -> Gate:
+    """Whether all the inputs of some set hold. The commonest input is factored out."""
+    if not products or not all(products):
+        return TRUE if products else FALSE
+    name = max(CELLS, key=lambda name: sum(name in product for product in products))
+    factor = ("not", ("input", name)) if negated else ("input", name)
+    with_it = _any_product([product - {name} for product in products if name in product], negated)
+    without = _any_product([product for product in products if name not in product], negated)
+    return _gate("or", _gate("and", factor, with_it), without)
+
+
+def _size(gate: Gate) -> int:
+    gates = _gates(gate, set())
+    counts = ("input", "ones") in gates or ("input", "twos") in gates
+    return sum(each[0] in ("and", "or", "xor") for each in gates) + counts * _COUNTING_GATES
 
 
 def _decide(cases: Cases, inputs: Sequence[str], order: Sequence[str]) -> Gate:
@@ -84,7 +132,8 @@ def _decide(cases: Cases, inputs: Sequence[str], order: Sequence[str]) -> Gate:
 
 @cache
 def _where_clear(bit: int, input_count: int) -> int:
-    return sum(1 << index for index in range(1 << input_count) if not index >> bit & 1)
+    run = 1 << bit
+    return ((1 << (1 << input_count)) - 1) // ((1 << run) + 1)
 
 
 def _gate(operation: str, left: Gate, right: Gate) -> Gate:

@@ -296,5 +296,7 @@ class Engine:
         is_held = np.isin(self.cache.records["result"][logged["record"]], held) & (
             logged["cost"] >= layout.COSTLY
         )
-        order = np.lexsort((logged["cost"], logged["level"], is_held, logged["record"] == self._half_digested))[::-1]
+        order = np.lexsort(
+            (logged["cost"], logged["level"], is_held, logged["record"] == self._half_digested)
+        )[::-1]
         self._unsaved = logged[order[: layout.LOG_SIZE]]

@@ -4,6 +4,7 @@ import random
 import numpy as np
 import pytest
 
+from lifestore.engine.circuit import CELLS, circuit
 from lifestore.engine.stepper import stepper
 from lifestore.native.machine import lanes
 from tests.support import naive_step, soup
@@ -19,8 +20,44 @@ def random_table(seed):
     )
 
 
+def with_exceptions(table, seed):
+    for index in random.Random(seed).sample(range(1, 512), 3 + seed % 12):
+        table ^= 1 << index
+    return table
+
+
+def value(gate, inputs):
+    if gate[0] in ("input", "false"):
+        return gate[0] == "input" and inputs[gate[1]]
+    operands = [value(operand, inputs) for operand in gate[1:]]
+    return {"not": [False].__eq__, "and": all, "or": any, "xor": lambda two: two[0] != two[1]}[gate[0]](
+        operands
+    )
+
+
+@pytest.mark.parametrize("seed", range(0, 40, 2))
+def test_a_circuit_gives_its_table_however_the_count_is_carried(seed):
+    table = with_exceptions(random_table(seed), seed)
+    gate = circuit(table)
+    for index in range(512):
+        inputs = {name: bool(index >> bit & 1) for bit, name in enumerate(CELLS)}
+        count = (index & ~16).bit_count()
+        inputs |= {"ones": bool(count & 1), "twos": bool(count & 2)}
+        carries = {0: [(0, 0)], 1: [(0, 1)] + [(1, 0)] * (count < 6), 2: [(1, 1)]}[count >> 2]
+        for low, high in carries:
+            fours = {"low_fours": bool(low), "high_fours": bool(high)}
+            assert value(gate, inputs | fours) == bool(table >> index & 1)
+
+
 @pytest.mark.parametrize(
-    "phases", [(0,), *((random_table(s),) for s in range(8)), (random_table(8), random_table(9))], ids=len
+    "phases",
+    [
+        (0,),
+        *((random_table(s),) for s in range(8)),
+        (random_table(8), random_table(9)),
+        (with_exceptions(random_table(2), 5),),
+    ],
+    ids=len,
 )
 def test_each_lane_follows_the_tables(phases):
     strips = [soup(lane, 64, 17) for lane in range(lanes())]
