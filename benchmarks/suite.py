@@ -89,7 +89,7 @@ def compare(chosen: list[Workload], repeats: int, streamlife: bool) -> Iterator[
 @click.option("--repeats", default=3, help="lifestore's time on all cores is the median of this many runs.")
 def main(names: tuple[str, ...], further: bool, streams: bool, repeats: int) -> None:
     workloads.warm_up()
-    peers.lifelib(DATA / "large" / "sawtooth177.rle", 1)  # It compiles itself on first use, too.
+    peers.lifelib(workloads.SMALL_FILE, 1)  # It compiles itself on first use, too.
     chosen = STREAMS if streams else FURTHER if further else workloads.suite()
     print_table(HEADER, compare(workloads.named(chosen, names), repeats, streams))
 

@@ -12,6 +12,8 @@ from benchmarks.measure import DATA, Measured, in_child, lifestore, run
 from lifestore import Universe
 from lifestore.integers import parse_integer
 
+SMALL_FILE = DATA / "large" / "sawtooth177.rle"
+
 
 class Workload(NamedTuple):
     path: Path
@@ -75,7 +77,7 @@ def median_evolve(repeats: int, workload: Workload, *options: str) -> Evolved:
 
 def warm_up() -> None:
     """Fills the compile cache."""
-    evolve(Workload(DATA / "large" / "sawtooth177.rle", "1000"))
+    evolve(Workload(SMALL_FILE, "1000"))
 
 
 def soup(folder: Path, side: int) -> Path:
