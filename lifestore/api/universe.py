@@ -206,7 +206,7 @@ class Universe:
 
     def cells(self) -> list[tuple[int, int]]:
         """The live cells as (x, y), row by row."""
-        return sorted(self, key=lambda cell: cell[::-1])
+        return list(self)
 
     def to_numpy(self, window: Window | None = None) -> NDArray[np.bool_]:
         """The `frame`, or `window`, as an array indexed by [row, column]."""
@@ -258,7 +258,7 @@ class Universe:
         return self.to_png(_NOTEBOOK_PIXELS)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        """The live cells as (x, y), in no particular order."""
+        """The live cells as (x, y), row by row."""
         if self.population > MAX_LISTED_CELLS:
             raise LimitError(f"{abbreviate(self.population)} cells are too many to list; take a window first")
         return cells.cells(self.state.root)

@@ -43,7 +43,7 @@ class Cache:
             shared.quarter_pool, layout.Quarter, bound // 16
         )
         shared.records, shared.quarters = pointer(self.records), pointer(self._quarters)
-        self.records["named"][layout.EMPTY] = 1
+        self.records["named"][layout.EMPTY] = layout.COUNTED
         self._trails = [Region(np.uint32, len(self.records) + 4 * layout.LEVELS).array for _ in workers]
         for worker, trail in zip(workers, self._trails, strict=True):
             worker.trail = pointer(trail)

@@ -92,7 +92,7 @@ class Engine:
 
     @property
     def exported(self) -> int:
-        """How many nodes have been digested."""
+        """How many nodes have been digested, or counted for saving."""
         return self._names.exported
 
     def place(self, root: Node) -> None:
@@ -251,6 +251,11 @@ class Engine:
                 taught += len(needed)
         return taught
 
+    def discount_root(self) -> None:
+        """Findings will not count the nodes of a universe that `root` has given out for saving."""
+        if self.cache.records["named"][self._root] == layout.NAMED:
+            self._names.export([self._root], mark=layout.COUNTED)
+
     def findings(self, most: int, most_nodes: int) -> list[Finding] | None:
         """Hands out the unsaved results that are most worth saving. None when there are no more.
 
@@ -267,7 +272,9 @@ class Engine:
         is_short = records["south"] == layout.SHORT_JUMP
         nodes = np.where(is_short, records["north"] & layout.LOW_HALF, logged["record"])
         steps = self._steps(logged)
-        trees = self._names.export(np.column_stack([records["result"], nodes]).ravel().tolist(), most_nodes)
+        trees = self._names.export(
+            np.column_stack([records["result"], nodes]).ravel().tolist(), most_nodes, layout.COUNTED
+        )
         found = []
         for node, step, value, result, cost in zip(
             trees[1::2], steps.tolist(), trees[::2], records["result"], logged["cost"].tolist(), strict=True

@@ -89,30 +89,34 @@ class Names:
         return quarters
 
     def _name(self, ids: Ids, nodes: list[Node]) -> None:
-        self._cache.records["named"][ids] = 1
+        self._cache.records["named"][ids] = layout.COUNTED
         listed = ids.tolist()
         self._nodes.update(zip(listed, nodes, strict=True))
         self._ids.update(zip([node.digest for node in nodes], listed, strict=True))
 
-    def export(self, roots: Sequence[int], most: int | None = None) -> list[Node | None]:
-        """The trees of non-empty nodes: None for those not reached within `most` new nodes."""
+    def export(
+        self, roots: Sequence[int], most: int | None = None, mark: int = layout.NAMED
+    ) -> list[Node | None]:
+        """The trees of non-empty nodes: None for those not reached within `most` newly marked nodes."""
         cache, wanted = self._cache, np.array(roots, np.uint32)
         self._trim()
         made: list[Ids] = []
         while most is None or most > 0:
             found = np.empty(min(CHUNK, most or CHUNK), np.uint32)
             count = cache.kernels.list_unnamed(
-                cache.shared, self._worker, wanted, len(wanted), found, len(found)
+                cache.shared, self._worker, wanted, len(wanted), mark, found, len(found)
             )
-            self._build(found[:count])
+            self.exported += count
+            self._build(new := found[np.flatnonzero(found[:count])])
             if count < len(found):
                 break
             most = most and most - count
-            made.append(found)
+            made.append(new)
             if self._spill and len(self._nodes) > self._limit:
                 self._spill_tops(np.concatenate(made), wanted)
                 made = []
-        return [self._nodes.get(root) for root in roots]
+        reached = (cache.records["named"][wanted] >= mark).tolist()
+        return [self._nodes.get(root) if done else None for root, done in zip(roots, reached, strict=True)]
 
     def _build(self, found: Ids) -> None:
         cache, nodes, ids = self._cache, self._nodes, self._ids
@@ -121,7 +125,6 @@ class Names:
             : cache.kernels.describe(cache.shared, found, len(found), children, buffer)
         ].tobytes()
         start, known = 0, nodes.get
-        self.exported += len(found)
         for number, (nw, ne, sw, se) in zip(found.tolist(), children.tolist(), strict=True):
             if se >= layout.QUARTER_FLAG:
                 node = tile(bitmaps[start : start + TILE_BYTES], se - layout.QUARTER_FLAG)
@@ -135,10 +138,11 @@ class Names:
     def _spill_tops(self, made: Ids, roots: Ids) -> None:
         """Replaces newly exported trees by stubs for their tops, to bound Python's memory."""
         tops = np.setdiff1d(made, self._cache.children(made))
-        named_roots = roots[self._cache.records["named"][roots] != 0]
+        named_roots = roots[self._cache.records["named"][roots] != layout.UNNAMED]
         fresh = list({*tops.tolist(), *named_roots.tolist()} - self._spilled - {layout.EMPTY})
         if self._spill:
             self._nodes.update(zip(fresh, self._spill([self._nodes[top] for top in fresh]), strict=True))
+        self._cache.records["named"][fresh] = layout.COUNTED
         self._forget_names(keeping=self._spilled.union(fresh))
 
     def _trim(self) -> None:
@@ -152,7 +156,7 @@ class Names:
         self._limit = len(self._nodes) + self._least_limit
 
     def forget(self, nodes: Ids) -> None:
-        self._cache.records["named"][nodes] = 0
+        self._cache.records["named"][nodes] = layout.UNNAMED
         for number in nodes.tolist():
             self._ids.pop(self._nodes.pop(number).digest, None)
             self._spilled.discard(number)

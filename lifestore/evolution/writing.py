@@ -54,6 +54,8 @@ class WriteBack:
         """The best unsaved results that should take about that long to save."""
         gathered: list[Result] = []
         left = seconds
+        if left > 0:
+            engine.discount_root()
         while left > 0:
             exported = engine.exported
             findings = engine.findings(FINDINGS, int(left / SECONDS_PER_NODE) + 1)

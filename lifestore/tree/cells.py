@@ -1,6 +1,9 @@
 """Roots to and from cell lists and NumPy arrays."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress, groupby
+from operator import itemgetter
+from struct import Struct
 from typing import TYPE_CHECKING, Any
 
 from lifestore.tree import bitmaps
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+_AROUND_CENTRE = (-1, -1), (0, -1), (-1, 0), (0, 0)
+_ROWS = Struct(f"<{TILE_SIDE}Q")
+
 
 def from_squares(placed: Mapping[tuple[int, int], Node]) -> Node:
     """The root of nodes of one level, by column and row. The square (0, 0) starts at the cell (0, 1)."""
@@ -38,9 +44,6 @@ def from_squares(placed: Mapping[tuple[int, int], Node]) -> Node:
     return crop(join(*[nodes.get(place, gap) for place in _AROUND_CENTRE]))
 
 
-_AROUND_CENTRE = (-1, -1), (0, -1), (-1, 0), (0, 0)
-
-
 def from_cells(live: Iterable[tuple[int, int]]) -> Node:
     tiles: dict[tuple[int, int], int] = {}
     for x, y in live:
@@ -51,13 +54,16 @@ def from_cells(live: Iterable[tuple[int, int]]) -> Node:
 
 
 def cells(root: Node) -> Iterator[tuple[int, int]]:
-    """The live cells, tile by tile."""
-    for left, top, node in _loaded_tiles(root, None):
-        bits = bitmaps.bits_of(node)
-        while bits:
-            y, x = divmod(bitmaps.lowest_bit(bits), TILE_SIDE)
-            yield left + x, top + y
-            bits &= bits - 1
+    """The live cells, row by row."""
+    placed = sorted(_loaded_tiles(root, None), key=itemgetter(1, 0))
+    for top, band in groupby(placed, itemgetter(1)):
+        befores, tiles = zip(*[(left - 1, _ROWS.unpack(node.bitmap)) for left, _, node in band], strict=True)
+        for y, words in enumerate(zip(*tiles, strict=True), top):
+            for before, word in compress(zip(befores, words, strict=True), words) if any(words) else ():
+                while word:
+                    lowest = word & -word
+                    yield before + lowest.bit_length(), y
+                    word ^= lowest
 
 
 def from_array(array: "NDArray[Any]", x: int = 0, y: int = 0) -> Node:

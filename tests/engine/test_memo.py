@@ -7,6 +7,7 @@ import threading
 import pytest
 
 import lifestore
+from lifestore.engine.hashlife import Engine
 from lifestore.errors import Stopped
 from lifestore.evolution import evolver as evolver_module
 from lifestore.evolution import writing
@@ -14,9 +15,10 @@ from lifestore.evolution.evolver import Evolver
 from lifestore.evolution.jumps import jumps
 from lifestore.evolution.settings import Settings
 from lifestore.formats.reading import read_file
-from lifestore.rules import parse_rule
+from lifestore.rules import LIFE, parse_rule
 from lifestore.store.database import Database
 from lifestore.tree.cells import cells, from_cells
+from lifestore.tree.node import levels
 from lifestore.tree.transform import shift, union
 from tests.engine.test_cache import large_soup
 from tests.support import DATA, needs_data, picture
@@ -78,6 +80,32 @@ def test_a_stop_in_the_middle_of_one_jump_loses_little(database):
     after, resumed = evolve(database, start, 1024)
     assert after == expected
     assert resumed.results_computed < 0.6 * whole.results_computed
+
+
+def test_nodes_that_a_series_has_digested_still_count_against_the_budget(database, monkeypatch):
+    budget_rows = 500
+    monkeypatch.setattr(writing, "FIRST_ALLOWANCE", budget_rows * writing.SECONDS_PER_NODE)
+    monkeypatch.setattr(writing, "FINAL_SHARE", 0)
+    monkeypatch.setattr(writing, "SECONDS_PER_RESULT", 1e-9)
+    state = large_soup(512)
+    with Evolver(database, Settings(checkpoint_every=1000)) as evolver:
+        for generation in range(1, 60):
+            state = evolver.advance(state, generation)
+    with database.reading() as connection:
+        rows = connection.exec_driver_sql("SELECT count(*) FROM nodes").scalar()
+    assert 0 < rows <= budget_rows + sum(map(len, levels(state.root))) + 10
+
+
+def test_a_result_too_large_for_one_checkpoint_is_the_first_of_the_next():
+    hurried, unhurried = engines = [Engine(LIFE.phases, 1 << 28, 1) for _ in range(2)]
+    for engine in engines:
+        engine.place(large_soup(2048).root)
+        engine.begin(1024)
+        assert not any(engine.run(2000) for _ in range(20))
+    assert hurried.findings(1, 1) == []
+    while not hurried.run(2000):
+        pass
+    assert hurried.findings(1, 10**6) == unhurried.findings(1, 10**6) != []
 
 
 def test_ctrl_c_keeps_the_latest_generation_and_is_raised(database):

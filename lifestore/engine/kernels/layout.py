@@ -58,6 +58,9 @@ COST_BONUS = 6
 """For each doubling of a result's squared cost: the results under an evicted one have usually gone too."""
 MOST_WEIGHED_COST = 256
 
+UNNAMED, NAMED, COUNTED = range(3)
+"""Python holds a named node's digest. A counted one's row is also saved, or allowed for in a budget."""
+
 GROWING, AFTER_EVICTION, AFTER_PAGING = range(3)
 """Why the index is being rebuilt."""
 BUCKET_ENTRIES = 8
@@ -103,7 +106,7 @@ class Record(Struct):
     result: U32
     age: U8  # When its result was last used.
     worth: U8  # Its age, plus bonuses for its cost and for each use after a while.
-    named: U8  # Python holds its digest.
+    named: U8
     asked: U8  # The store has been asked for its result.
 
 

@@ -8,6 +8,7 @@ from lifestore.engine.kernels.layout import (
     QUARTER_SIDE,
     STUB,
     TILE_SIDE,
+    UNNAMED,
     Cache,
     Record,
     Worker,
@@ -76,25 +77,28 @@ def is_tile(record: Record) -> bool:
 
 @entry
 def list_unnamed(
-    cache: Cache, worker: Worker, roots: Array[U32], count: int, found: Array[U32], most: int
+    cache: Cache, worker: Worker, roots: Array[U32], count: int, mark: int, found: Array[U32], most: int
 ) -> int:
-    """Lists up to `most` unnamed nodes under the roots, children first, and marks them as named."""
+    """Raises `named` to `mark` in up to `most` nodes under the roots, and lists them, children first.
+
+    Those that had a name already are listed as EMPTY.
+    """
     trail, listed = worker.trail, 0
     for i in range(count):
         trail[0], depth = roots[i], 1
         while depth and listed < most:
             node = trail[depth - 1]
             record, before = cache.records[node], depth
-            if not record.named and not is_tile(record):
+            if record.named < mark and not is_tile(record):
                 for two in (record.south, record.north):
                     for child in (east_of(two), west_of(two)):
                         trail[depth] = child
-                        depth += not cache.records[child].named
+                        depth += cache.records[child].named < mark
             if depth == before:
                 depth -= 1
-                found[listed] = node
-                listed += not record.named
-                record.named = 1
+                found[listed] = node if record.named == UNNAMED else EMPTY
+                listed += record.named < mark
+                record.named = max(record.named, mark)
     return listed
 
 
