@@ -20,14 +20,14 @@ FURTHER = [
     Workload(GOLLY_PATTERNS / file, to)
     for file, to in {
         "HashLife/hexadecimal.mc.gz": "2^21",
-        "HashLife/linear-propagator-p237228340.mc.gz": "2^26",
+        "HashLife/linear-propagator-p237228340.mc.gz": "2^25",
         "HashLife/loafer-gun-p8388608-linear.mc.gz": "2^24",
-        "HashLife/metapixel-parity64.mc.gz": "2^28",
-        "HashLife/nick-gotts-1.mc": "2^26",
-        "Life/Breeders/switch-engine-ping-pong.rle": "2^33",
-        "Life/Miscellaneous/Cambrian-Explosion.rle": "2^48",
-        "Life/Miscellaneous/four-primers.rle.gz": "2^20",
-        "Life/Miscellaneous/twinprimes.rle": "2^21",
+        "HashLife/metapixel-parity64.mc.gz": "2^27",
+        "HashLife/nick-gotts-1.mc": "2^25",
+        "Life/Breeders/switch-engine-ping-pong.rle": "2^31",
+        "Life/Miscellaneous/Cambrian-Explosion.rle": "2^40",
+        "Life/Miscellaneous/four-primers.rle.gz": "2^19",
+        "Life/Miscellaneous/twinprimes.rle": "3*2^20",
         "Life/Signal-Circuitry/single-channel-spiral-growth.rle.gz": "2^17",
     }.items()
 ]

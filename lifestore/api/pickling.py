@@ -1,4 +1,4 @@
-"""Pickles values that hold trees, for the trip to a worker and back."""
+"""Pickles values that hold trees, for a `Universe` and for the trip to a worker and back."""
 
 import io
 import pickle

@@ -276,8 +276,9 @@ class Universe:
         return hash(self.state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Trees are too deep for pickle's recursion, and stubs refer to an open store.
-        return _unpickle, (self.to_text("mc"), self._frame)
+        from lifestore.api.pickling import dumps
+
+        return _unpickle, (dumps(self.state), self._frame)
 
     def __repr__(self) -> str:
         generation, population = abbreviate(self.generation), abbreviate(self.population)
@@ -297,5 +298,7 @@ def _checked(rule: Rule | str, generation: Generation, root: Node) -> Universe:
     return Universe(State(rule, 0 if generation == 0 else whole_generations(generation), root))
 
 
-def _unpickle(macrocell: str, frame: Box | None) -> Universe:
-    return Universe(Universe.from_rle(macrocell).state, frame=frame)
+def _unpickle(state: bytes, frame: Box | None) -> Universe:
+    from lifestore.api.pickling import loads
+
+    return Universe(loads(state), frame=frame)

@@ -160,3 +160,9 @@ def test_importing_the_package_imports_nothing_else():
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
     assert all(getattr(lifestore, name) for name in dir(lifestore))
+
+
+def test_a_pickle_is_not_held_to_the_limits_of_a_file(monkeypatch):
+    universe = Universe.from_rle("bo$2bo$3o!")
+    monkeypatch.setattr("lifestore.formats.document.MAX_FILE_BYTES", 1)
+    assert pickle.loads(pickle.dumps(universe)) == universe
