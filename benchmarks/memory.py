@@ -1,5 +1,7 @@
 """Runs in a small cache: the suite in a quarter of its memory, pi beside Golly, and a paged universe."""
 
+import json
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -8,7 +10,8 @@ from statistics import geometric_mean
 
 import lifestore
 from benchmarks import peers, workloads
-from benchmarks.measure import DATA, in_child, print_table
+from benchmarks.measure import DATA, in_child, print_table, run
+from benchmarks.measure import lifestore as command
 from benchmarks.workloads import Evolved, Workload
 
 SOUP_SIDE = 1 << 14
@@ -47,10 +50,21 @@ def rows(names: tuple[str, ...]) -> Iterator[tuple[object, ...]]:
 
 
 def paged_soup() -> None:
+    """It is imported first, since reading its 200 MB of RLE would otherwise set the peak."""
     with tempfile.TemporaryDirectory() as folder:
-        soup = Workload(workloads.soup(Path(folder), SOUP_SIDE), "64")
-        _, ratio, beyond = squeeze(soup, workloads.evolve(soup), SOUP_CACHE_MB)
-    print(f"{soup.label} in {SOUP_CACHE_MB} MB: {ratio:.1f} times as long, and {beyond} MB beyond the bound")
+        stores = Path(folder, "ample.db"), Path(folder, "tight.db")
+        run(command(stores[0], "import", workloads.soup(Path(folder), SOUP_SIDE), "--name", "soup"))
+        shutil.copy(*stores)
+        ample, tight = (
+            run(command(db, "evolve", "soup", "--to", "64", "--json", *options))
+            for db, options in zip(stores, ((), ("--memory", f"{SOUP_CACHE_MB}M")), strict=True)
+        )
+    if json.loads(ample.output)["digest"] != json.loads(tight.output)["digest"]:
+        raise SystemExit("the paged soup has another digest")
+    print(
+        f"soup-{SOUP_SIDE} 64: {ample.seconds:.1f} s; in {SOUP_CACHE_MB} MB {tight.seconds:.1f} s, "
+        f"with a peak of {tight.peak_bytes >> 20} MB"
+    )
 
 
 def pi_beside_golly() -> None:

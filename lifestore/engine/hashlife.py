@@ -21,7 +21,7 @@ from lifestore.tree.node import MIN_ROOT_LEVEL, Node, empty
 
 SOLO_RESULTS = 2000
 """A jump gets more threads once it has outlasted this many."""
-FREE_NAMES = 100_000
+FREE_NAMES = 80_000
 """Names that fit in the memory allowed beyond the bound."""
 NAMES_SHARE = 8
 DEEPEST_BYTES = 64 << 20
@@ -219,6 +219,8 @@ class Engine:
                 self._names.page_in(stubs.tolist(), cache.room_for_tiles() // 4)
             nodes = cache.children(nodes) if depth < 2 else nodes
         self._scheduler.reschedule()
+        # A helper would be handed the highest tasks after each pause, and open ever more of them.
+        self._alone = True
 
     def questions(self, most: int, most_nodes: int) -> list[Question]:
         """The highest results in progress not asked about before, within a budget of new digests."""

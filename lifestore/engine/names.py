@@ -36,11 +36,14 @@ class Names:
     def add(self, roots: Sequence[Node], most: int) -> list[int]:
         """The ids of nodes of one level. Loads as many whole levels as fit in `most`; the rest are stubs."""
         self._trim()
-        most = min(most, self._least_limit)
+        readable = self._least_limit  # Rows that are read take Python's memory too.
         loaded: list[list[Node]] = []
         nodes = self._absent(roots)
         while nodes and len(nodes) <= most:
             most -= len(nodes)
+            readable -= sum(node.content is None for node in nodes)
+            if readable < 0:
+                break
             load(nodes)
             loaded.append(nodes)
             if nodes[0].level == TILE_LEVEL:

@@ -75,7 +75,7 @@ class Scheduler:
     def run(self, results: int, *, alone: bool) -> None:
         """Works until one thread has finished that many results, or something needs Python.
 
-        `alone` saves starting threads. It is only for a goal that no other thread has worked on yet.
+        `alone` saves starting threads. It is only for a new goal, or straight after `reschedule`.
         """
         shared = self._cache.shared
         shared.pause = 0

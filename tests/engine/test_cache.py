@@ -93,6 +93,15 @@ def test_a_universe_larger_than_the_cache(stored, threads, tmp_path, monkeypatch
         assert np.array_equal(to_array(after.root, corner), to_array(expected.root, corner))
 
 
+def test_paging_on_several_threads_opens_few_tasks(monkeypatch):
+    monkeypatch.setattr(hashlife, "FREE_NAMES", 2000)
+    root, counts = large_soup(8192).root, []
+    for threads in (1, 2):
+        run(engine := hashlife.Engine(LIFE.phases, MIN_MEMORY, threads), root, 5)
+        counts.append(engine.cache.shared.task_count)
+    assert counts[1] < 4 * counts[0]
+
+
 def test_running_out_of_tasks_only_slows_a_jump(monkeypatch):
     root = patterns.load("acorn")[0].root
     expected = run(hashlife.Engine(LIFE.phases, 1 << 28, 2), root, 20)
