@@ -18,17 +18,19 @@ from benchmarks.workloads import Workload
 LARGE = DATA / "large"
 CHECKPOINTS = "--checkpoint-every", "2"
 SOUP_SIDE = 16_384
+SLOW_RULE = "B2ein3cijn4cnrwy5cnq6e/S1c2-ai3acny4anqy5c6ek8"
+"""No jump is left undivided beyond 1,024 generations, which under Life would be over too soon."""
 INTERRUPT_AFTER = 1.0, 3.0
 
 
 def long_runs(folder: Path) -> list[Workload]:
     """The soup's 1,024 generations are one jump."""
     return [
-        Workload(LARGE / "gemini.mc.gz", "3*2^20"),
-        Workload(LARGE / "metacatacryst.mc", "2^64"),
+        Workload(LARGE / "gemini.mc.gz", "2^22"),
+        Workload(LARGE / "metacatacryst.mc", "2^60"),
         Workload(LARGE / "fermat-primes.rle", "2^24"),
         Workload(LARGE / "line-puffer-unstable.rle", "2^23"),
-        Workload(workloads.soup(folder, SOUP_SIDE), "1024", options=("--threads", "1")),
+        Workload(workloads.soup(folder, SOUP_SIDE, SLOW_RULE), "1024"),
     ]
 
 
@@ -39,7 +41,7 @@ def kills(chosen: list[Workload]) -> Iterator[tuple[object, ...]]:
         with tempfile.TemporaryDirectory() as folder:
             db, seconds = Path(folder, "life.db"), whole.measured.seconds
             run(workloads.evolve_command(db, workload, *CHECKPOINTS), kill_after=0.75 * seconds)
-            resumed = run(lifestore(db, "resume", "--json", *CHECKPOINTS, *workload.options))
+            resumed = run(lifestore(db, "resume", "--json", *CHECKPOINTS))
         if json.loads(resumed.output)["digest"] != whole.answer["digest"]:
             raise SystemExit(f"{workload.label} ends on another digest when it is resumed")
         shares.append(resumed.seconds / seconds)

@@ -21,7 +21,7 @@ FURTHER = [
     for file, to in {
         "HashLife/hexadecimal.mc.gz": "2^21",
         "HashLife/linear-propagator-p237228340.mc.gz": "2^25",
-        "HashLife/loafer-gun-p8388608-linear.mc.gz": "2^24",
+        "HashLife/nick-gotts-2.mc": "2^29",
         "HashLife/metapixel-parity64.mc.gz": "2^27",
         "HashLife/nick-gotts-1.mc": "2^25",
         "Life/Breeders/switch-engine-ping-pong.rle": "2^31",

@@ -20,7 +20,6 @@ class Workload(NamedTuple):
     to: str
     population: int | None = None
     box: str = "?"
-    options: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -49,7 +48,7 @@ def named(workloads: list[Workload], prefixes: tuple[str, ...]) -> list[Workload
 
 
 def evolve_command(db: Path, workload: Workload, *options: str) -> list[str | Path]:
-    return lifestore(db, "evolve", workload.path, "--to", workload.to, "--json", *workload.options, *options)
+    return lifestore(db, "evolve", workload.path, "--to", workload.to, "--json", *options)
 
 
 class Evolved(NamedTuple):
@@ -80,12 +79,13 @@ def warm_up() -> None:
     evolve(Workload(SMALL_FILE, "1000"))
 
 
-def soup(folder: Path, side: int) -> Path:
+def soup(folder: Path, side: int, rule: str = "B3/S23") -> Path:
     """Writes a square of random cells, half of them alive."""
     path = folder / f"soup-{side}.rle"
-    in_child(_write_soup, path, side)
+    in_child(_write_soup, path, side, rule)
     return path
 
 
-def _write_soup(path: Path, side: int) -> None:
-    Universe.from_numpy(np.random.default_rng(1).integers(2, size=(side, side), dtype=np.bool_)).save(path)
+def _write_soup(path: Path, side: int, rule: str) -> None:
+    cells = np.random.default_rng(1).integers(2, size=(side, side), dtype=np.bool_)
+    Universe.from_numpy(cells, rule=rule).save(path)
