@@ -1,5 +1,6 @@
 """Writes a universe to a file or a stream."""
 
+import logging
 import os
 from contextlib import nullcontext
 from importlib import import_module
@@ -8,6 +9,7 @@ from typing import IO, Any
 
 from lifestore.errors import InputError
 from lifestore.files import replacing
+from lifestore.formats.limits import MAX_FILE_BYTES
 from lifestore.formats.names import WRITTEN_FORMATS, readable_path, split_extensions
 from lifestore.state import Metadata, State
 
@@ -41,8 +43,16 @@ def write_stream(state: State, stream: IO[bytes], format: str, metadata: Metadat
     """A pattern that is too large for the format is refused before anything is written."""
     module, function = _WRITERS[format_for("", format)]
     write = getattr(import_module(f"lifestore.formats.{module}"), function)
+    size = 0
     for piece in write(state, metadata):
         stream.write(piece)
+        size += len(piece)
+    if size > MAX_FILE_BYTES:
+        logging.getLogger("lifestore").warning(
+            "The file is over the %d MiB that lifestore reads. To move the pattern to another store, "
+            "use `lifestore backup --only`.",
+            MAX_FILE_BYTES >> 20,
+        )
 
 
 def write_file(
