@@ -27,7 +27,7 @@ PROGRESS_SECONDS = 0.1
 PERIODIC_LEVELS = 16
 """A universe whose side is this many doublings below its age is probably periodic."""
 STOPPING_SECONDS = 0.6
-"""What results may take to save when someone is waiting for the run to stop."""
+"""What results may take to save when someone is waiting for the run to stop, less the snapshot's time."""
 
 
 class _Course:
@@ -133,7 +133,7 @@ class Evolver:
                 if not between_slices:
                     self._drop_engine()  # It may have been left half-way through a change.
                 elif isinstance(error, Stopped | KeyboardInterrupt):
-                    self._write_back(None, self._snapshot())
+                    self._save_at_stop()
                 raise
             finally:
                 self._course.state = None  # It holds the engine.
@@ -230,13 +230,19 @@ class Evolver:
         course.kept = course.generation
         return partial(course.keep, course.state(course.generation))
 
-    def _write_back(
-        self, share: float | None, also: Callable[[], None] | None = None, *, wait: bool = True
-    ) -> None:
-        """Saves results for a share of the time so far or, with no share, for as long as a stop may take."""
+    def _save_at_stop(self) -> None:
+        deadline = time.monotonic() + STOPPING_SECONDS
+        snapshot = self._snapshot()
+        self._save_results(deadline - time.monotonic(), snapshot, wait=True)
+
+    def _write_back(self, share: float, also: Callable[[], None] | None = None, *, wait: bool = True) -> None:
+        """Saves results for a share of the time so far."""
+        if self._writer:
+            self._save_results(self._writer.allowance(share), also, wait=wait)
+
+    def _save_results(self, seconds: float, also: Callable[[], None] | None, *, wait: bool) -> None:
         writer, loaded = self._writer, self._loaded
         if writer:
-            seconds = STOPPING_SECONDS if share is None else writer.allowance(share)
             gathered = writer.gather(loaded.engine, seconds) if loaded else []
             writer.save(loaded.rule_key if loaded else b"", gathered, also, wait=wait)
 
