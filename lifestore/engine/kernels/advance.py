@@ -105,22 +105,31 @@ def take_result(cache: Cache, worker: Worker, node: int, link: int, listed: int)
 
 
 @inline
+def want_square(cache: Cache, queries: Array[Query], queued: int, north: int, south: int, link: int) -> int:
+    """Queues a look-up, unless the square is empty, as a quarter of them are. Takes no branch."""
+    cache.slots[link] = EMPTY
+    want(cache, queries[queued], north, south, link)
+    return queued + (north | south != 0)
+
+
+@inline
 def want_nine_results(
-    cache: Cache, worker: Worker, node: Record, first: int, queries: Array[Query], listed: int
-) -> int:
+    cache: Cache, worker: Worker, node: Record, first: int, queued: int, listed: int
+) -> tuple[int, int]:
     """Those of the overlapping half-size squares, in reading order. Five of them must be looked up."""
     north, south = node.north, node.south
     nw, ne, sw, se = children(cache, node)
     upper, lower = centre_of(nw, ne, sw, se)
-    want(cache, queries[0], between(nw.north, ne.north), upper, first + 1)
-    want(cache, queries[1], nw.south, sw.north, first + 3)
-    want(cache, queries[2], upper, lower, first + 4)
-    want(cache, queries[3], ne.south, se.north, first + 5)
-    want(cache, queries[4], lower, between(sw.south, se.south), first + 7)
+    queries = worker.result_queries
+    queued = want_square(cache, queries, queued, between(nw.north, ne.north), upper, first + 1)
+    queued = want_square(cache, queries, queued, nw.south, sw.north, first + 3)
+    queued = want_square(cache, queries, queued, upper, lower, first + 4)
+    queued = want_square(cache, queries, queued, ne.south, se.north, first + 5)
+    queued = want_square(cache, queries, queued, lower, between(sw.south, se.south), first + 7)
     listed = take_result(cache, worker, west_of(north), first, listed)
     listed = take_result(cache, worker, east_of(north), first + 2, listed)
     listed = take_result(cache, worker, west_of(south), first + 6, listed)
-    return take_result(cache, worker, east_of(south), first + 8, listed)
+    return queued, take_result(cache, worker, east_of(south), first + 8, listed)
 
 
 @kernel
@@ -152,10 +161,13 @@ def want_nine_centres(cache: Cache, worker: Worker, task: Task, first: int, queu
 
 
 @inline
-def want_four_squares(cache: Cache, nine: Array[U32], first: int, queries: Array[Query]) -> None:
+def want_four_squares(cache: Cache, nine: Array[U32], first: int, queries: Array[Query], queued: int) -> int:
+    """Each takes the slot of one of the nine that no later square reads."""
     for square in range(4):
         block = offset(nine, square + square // 2)
-        want(cache, queries[square], pair(block[0], block[1]), pair(block[3], block[4]), first + square)
+        north, south = pair(block[0], block[1]), pair(block[3], block[4])
+        queued = want_square(cache, queries, queued, north, south, first + square)
+    return queued
 
 
 @inline
@@ -313,10 +325,12 @@ def run_round(cache: Cache, worker: Worker) -> bool:
         task = tasks[number]
         task.stage = JOIN
         if has_short_second_half(cache, task):
-            queries, ids, any_short = offset(worker.id_queries, ids), ids + 4, True
+            ids = want_four_squares(cache, task.slots, number * TASK_WORDS, worker.id_queries, ids)
+            any_short = True
         else:
-            queries, results = offset(worker.result_queries, results), results + 4
-        want_four_squares(cache, task.slots, number * TASK_WORDS, queries)
+            results = want_four_squares(
+                cache, task.slots, number * TASK_WORDS, worker.result_queries, results
+            )
 
     batch = take(ready[SPLIT], splitting)
     for i in range(splitting):
@@ -327,10 +341,7 @@ def run_round(cache: Cache, worker: Worker) -> bool:
             block(cache, worker, number)
             continue
         if has_timed_first_half(cache, task):
-            listed = want_nine_results(
-                cache, worker, node, first, offset(worker.result_queries, results), listed
-            )
-            results += 5
+            results, listed = want_nine_results(cache, worker, node, first, results, listed)
         else:
             queued = want_nine_centres(cache, worker, task, first, ids)
             if queued == GAVE_UP:
