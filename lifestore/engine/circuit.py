@@ -61,8 +61,8 @@ def _by_cells(table: int) -> Gate:
 
 
 def _by_count(live: set[Situation]) -> Gate:
-    inputs = tuple(COUNT_WEIGHTS)
-    return min((_decide(_count_cases(live), inputs, order) for order in permutations(inputs)), key=_size)
+    inputs, cases = tuple(COUNT_WEIGHTS), _count_cases(live)
+    return min((_decide(cases, inputs, order) for order in permutations(inputs)), key=_size)
 
 
 def _is_situation(situation: Situation) -> Gate:
@@ -132,8 +132,7 @@ def _decide(cases: Cases, inputs: Sequence[str], order: Sequence[str]) -> Gate:
 
 @cache
 def _where_clear(bit: int, input_count: int) -> int:
-    run = 1 << bit
-    return ((1 << (1 << input_count)) - 1) // ((1 << run) + 1)
+    return sum(1 << index for index in range(1 << input_count) if not index >> bit & 1)
 
 
 def _gate(operation: str, left: Gate, right: Gate) -> Gate:

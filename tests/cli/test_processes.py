@@ -128,7 +128,7 @@ def test_a_stored_or_derived_query_imports_nothing_heavy(question):
     )
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.stderr.splitlines()}
     assert ran.exit_code == 0 and "sqlalchemy" in imported
-    assert not imported & {"numpy", "numba", "llvmlite", "alembic", "psutil", "PIL", "dask"}
+    assert not imported & {"numpy", "numba", "llvmlite", "alembic", "psutil", "PIL", "filelock", "dask"}
 
 
 def test_the_default_store_is_in_the_data_folder(tmp_path, monkeypatch):
