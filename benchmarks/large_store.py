@@ -18,7 +18,8 @@ from benchmarks.measure import DATA, Measured, lifestore, median_of, print_table
 from lifestore.rules import LIFE
 from lifestore.store import nodes, results
 from lifestore.store.database import Database
-from lifestore.tree.node import DIGEST_BYTES, TILE_BYTES, Node, join, tile
+from lifestore.tree.node import DIGEST_BYTES, Node, join, tile
+from lifestore.tree.tile import TILE_BYTES
 
 RUNS = ("metacatacryst.mc", "2^38"), ("fermat-primes.rle", "2^21"), ("unlimited-novelty.mc", "2^21")
 TREES_PER_TRANSACTION = 3000

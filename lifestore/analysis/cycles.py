@@ -6,7 +6,7 @@ from math import isqrt
 
 import numpy as np
 
-from lifestore.analysis import direct
+from lifestore.analysis import direct, kernels
 from lifestore.analysis.orbit import MAX_PATCHES
 from lifestore.analysis.phases import Motion
 from lifestore.analysis.timeline import Moment, Timeline
@@ -114,7 +114,7 @@ def _baby_steps(
                 np.empty(len(starts) - 2, np.int64),
                 np.empty((np.diff(starts).max() << 10, 2), int),
             )
-            direct.kernels().fingerprints(patches, starts, len(marks), scratch, marks)
+            kernels.fingerprints(patches, starts, len(marks), scratch, marks)
             for elapsed, mark in enumerate(marks.tolist(), count):
                 babies[mark].append(elapsed)
             count, cells = count + len(marks), recording.phase(len(marks))
@@ -136,4 +136,4 @@ def _outline(moment: Moment) -> Hashable:
 
 
 def _shape(moment: Moment) -> Hashable:
-    return None if moment.cells is None else direct.kernels().fingerprint(moment.cells, moment.population)
+    return None if moment.cells is None else kernels.fingerprint(moment.cells, moment.population)

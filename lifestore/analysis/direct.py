@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lifestore.analysis import kernels
 from lifestore.analysis.kernels.layout import BURST, FULL, SIDE, Patch, Sheet, Stepping
-from lifestore.engine.stepper import stepper
 from lifestore.native import machine
 from lifestore.native.layout import pointer
-from lifestore.native.library import Kernels, load
 from lifestore.rules import Rule
+from lifestore.stepper.tiles import stepper
 
 Integers: TypeAlias = NDArray[np.int64]
 Cells: TypeAlias = NDArray[np.int64]
@@ -53,10 +53,6 @@ class Recording(NamedTuple):
         return cells_of(self.patches[self.starts[index] : self.starts[index + 1]])
 
 
-def kernels() -> Kernels:
-    return load("lifestore.analysis.kernels")
-
-
 def stride(rule: Rule) -> int:
     """Every period is a multiple of this: the background is part of the state."""
     return len(rule.phases)
@@ -77,7 +73,7 @@ def shifted(cells: Cells, dx: int, dy: int) -> Cells:
 
 def cells_of(patches: Patches) -> Cells:
     cells = np.empty((int(np.bitwise_count(patches[:, 2:].view(np.uint64)).sum()), 2), np.int64)
-    kernels().list_cells(patches, len(patches), cells)
+    kernels.list_cells(patches, len(patches), cells)
     return cells
 
 
@@ -112,7 +108,7 @@ def record(rule: Rule, generation: int, cells: Cells, count: int, room: int) -> 
 
     def attempt() -> int:
         run = _bench.prepare(rule, generation, envelope=False)
-        return kernels().record(run, min(count, room), patches, room, starts)
+        return kernels.record(run, min(count, room), patches, room, starts)
 
     recorded, _ = _bench.retrying(cells, attempt)
     return Recording(patches[: starts[recorded]].copy(), starts[: recorded + 1])
@@ -125,7 +121,7 @@ def island_labels(rule: Rule, generation: int, cells: Cells, window: int, reach:
     _bench.advance(rule, generation, cells, window, signatures, None, UNLIMITED, envelope=True)
     sheet, labels = _bench.sheets[_ENVELOPE], np.empty(len(cells), np.int64)
     ranks, parents = np.empty(sheet.end * SIDE, np.int64), np.empty(sheet.end * SIDE * SIDE // 2, np.int64)
-    kernels().label_islands(sheet, reach, ranks, parents, cells, len(cells), labels)
+    kernels.label_islands(sheet, reach, ranks, parents, cells, len(cells), labels)
     return labels
 
 
@@ -156,7 +152,7 @@ class _Bench(threading.local):
         """What `attempt` returns with `cells` on the present sheet, and a view of that sheet afterwards."""
         while True:
             self.run.present = 0
-            if kernels().fill(self.sheets[0], cells, len(cells)) != FULL and (outcome := attempt()) != FULL:
+            if kernels.fill(self.sheets[0], cells, len(cells)) != FULL and (outcome := attempt()) != FULL:
                 return outcome, self._patches[self.run.present, 1 : self.sheets[self.run.present].end]
             self._allocate(4 * self.sheets[0].capacity)
 
@@ -188,7 +184,7 @@ class _Bench(threading.local):
                 stride(rule),
             )
             run.work_limit = work
-            return kernels().advance(run, min(count, work), signatures, watched)
+            return kernels.advance(run, min(count, work), signatures, watched)
 
         return self.retrying(cells, attempt)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lifestore.analysis import direct
+from lifestore.analysis import direct, kernels
 from lifestore.analysis.direct import Cells, Integers
 from lifestore.analysis.kernels.layout import History
 from lifestore.analysis.orbit import Orbit, find_orbit
@@ -103,7 +103,7 @@ def _labels(island: Orbit) -> Integers:
     history.around, history.counted, history.outcomes = pointer(around), counted, pointer(outcomes)
     parents = np.arange(len(cells))
     parents[-count:] = parents[:count]  # The last generation is the first again.
-    direct.kernels().label_objects(history, parents)
+    kernels.label_objects(history, parents)
     return parents[:count]
 
 

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from lifestore.analysis import direct
+from lifestore.analysis import direct, kernels
 from lifestore.analysis.direct import Cells, Integers, Recording, Watch
 from lifestore.analysis.kernels.layout import SIDE, STRIP, Encoding
 from lifestore.analysis.phases import Group, Motion
@@ -74,7 +74,7 @@ class Orbit:
         code.max_side = MAX_APGCODE_SIDE
         chosen = np.arange(self.parity, self.motion.period, direct.stride(self.rule))
         symmetries, cells = np.array(self.rule.symmetries), np.empty((most_cells, 2), np.int64)
-        length = direct.kernels().least_code(
+        length = kernels.least_code(
             code, patches, starts, chosen, len(chosen), symmetries, len(symmetries), cells
         )
         body = best[:length].tobytes().decode()

@@ -13,7 +13,8 @@ import lz4.frame
 
 from lifestore.integers import from_text, to_text
 from lifestore.tree.cells import from_squares
-from lifestore.tree.node import TILE_BYTES, Node, tile
+from lifestore.tree.node import Node, tile
+from lifestore.tree.tile import TILE_BYTES
 from lifestore.tree.transform import shift, union
 
 PATCH_BYTES = 144

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from math import inf, lcm
 from operator import attrgetter
 
-from lifestore.analysis import cycles, direct, verdicts
+from lifestore.analysis import cycles, kernels, verdicts
 from lifestore.analysis.direct import Integers, Watch
 from lifestore.analysis.growth import prove_growth
 from lifestore.analysis.limits import Limits
@@ -184,7 +184,7 @@ class Search:
 
 def _steady_period(signatures: Integers) -> int:
     """A period that the last signatures follow, or 0."""
-    period = len(signatures) and direct.kernels().tail_period(signatures, len(signatures), signatures.copy())
+    period = len(signatures) and kernels.tail_period(signatures, len(signatures), signatures.copy())
     # Gliders and blinkers can hide in one another's signatures.
     return period and lcm(period, 4)
 

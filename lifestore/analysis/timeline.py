@@ -12,7 +12,8 @@ from lifestore.analysis.direct import PATCH_WORDS, Cells, Stepped, Watch
 from lifestore.rules import Rule
 from lifestore.state import State
 from lifestore.tree.geometry import Box, bounding_box, squares
-from lifestore.tree.node import ROOT_CENTRE_Y, TILE_LEVEL, TILE_SIDE, Node, levels, load
+from lifestore.tree.node import ROOT_CENTRE_Y, Node, levels, load
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 from lifestore.tree.transform import shift
 
 MAX_CELLS = 1 << 21

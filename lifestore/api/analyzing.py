@@ -166,10 +166,10 @@ def _analyze(
     if len(jobs) < _FEW and not scheduler:
         yield from (_analyze_here(record, limits, fate, work, engine) for record, fate in jobs)
         return
-    from lifestore.analysis.direct import kernels
+    from lifestore.native import library
 
     if not scheduler:
-        kernels()  # Otherwise every worker would compile them, on the first run.
+        library.load("lifestore.analysis.kernels")  # Otherwise every worker would compile them.
     size = min(len(jobs) // _BATCHES_WANTED + 1, _BATCH)
     for finished in run_all(_find_fate, _jobs(jobs, limits, work), work, scheduler=scheduler, batch=size):
         yield from _save([Analysed(*each) for each in finished], work)

@@ -6,7 +6,8 @@ from collections import defaultdict
 from typing import Any
 
 from lifestore.rules import Rule, parse_rule
-from lifestore.tree.node import TILE_LEVEL, Node, empty, load
+from lifestore.tree.node import Node, empty, load
+from lifestore.tree.tile import TILE_LEVEL
 
 
 class _Packer(pickle.Pickler):

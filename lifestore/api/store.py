@@ -24,14 +24,14 @@ from lifestore.store.database import Database
 if TYPE_CHECKING:
     from lifestore.api.importing import ImportReport
     from lifestore.api.runs import Outcome
-    from lifestore.store.backup import BackupReport
-    from lifestore.store.checking import CheckReport
-    from lifestore.store.collecting import CollectReport
     from lifestore.store.fates import Fate
-    from lifestore.store.merging import MergeReport
     from lifestore.store.runs import Run
     from lifestore.store.search import Entry
-    from lifestore.store.stats import Stats
+    from lifestore.store.upkeep.backup import BackupReport
+    from lifestore.store.upkeep.checking import CheckReport
+    from lifestore.store.upkeep.collecting import CollectReport
+    from lifestore.store.upkeep.merging import MergeReport
+    from lifestore.store.upkeep.stats import Stats
 
 FilePath = str | os.PathLike[str]
 Stages = Callable[[str, float], None]
@@ -226,13 +226,13 @@ class Store:
 
     def stats(self) -> Stats:
         """What the store holds, and what takes its space."""
-        from lifestore.store.stats import stats
+        from lifestore.store.upkeep.stats import stats
 
         return stats(self.database)
 
     def check(self, repair: bool = False, progress: Stages | None = None) -> CheckReport:
         """Verifies every row. `repair` drops the damaged ones that can be computed again."""
-        from lifestore.store.checking import check
+        from lifestore.store.upkeep.checking import check
 
         return check(self.database, repair, progress)
 
@@ -240,19 +240,19 @@ class Store:
         self, dry_run: bool = False, max_size: int | None = None, progress: Stages | None = None
     ) -> CollectReport:
         """Frees the rows that nothing needs. To fit in `max_size` bytes, it drops cheap results too."""
-        from lifestore.store.collecting import collect
+        from lifestore.store.upkeep.collecting import collect
 
         return collect(self.database, dry_run, max_size, progress)
 
     def backup(self, path: FilePath, only: Sequence[str] = (), overwrite: bool = False) -> BackupReport:
         """Copies the store, or only the named patterns, to a new store. It is safe during a run."""
-        from lifestore.store.backup import backup
+        from lifestore.store.upkeep.backup import backup
 
         return backup(self.database, Path(path), several(only), overwrite)
 
     def merge(self, path: FilePath, progress: Stages | None = None) -> MergeReport:
         """Brings in another store's patterns, snapshots, fates and results, after recomputing a sample."""
-        from lifestore.store.merging import merge
+        from lifestore.store.upkeep.merging import merge
 
         # With an empty store behind it, the engine cannot read the answers that it is meant to check.
         with Work.in_memory(self.settings) as work:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lifestore.engine import kernels
 from lifestore.engine.crew import in_parallel, slices
 from lifestore.engine.index import ENTRY_BYTES, MAX_ENTRIES, Index
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
-from lifestore.native import library
 from lifestore.native.layout import pointer
 
 Ids = NDArray[np.uint32]
@@ -31,7 +31,6 @@ CROWDED_SHARE = 0.75
 class Cache:
     def __init__(self, bound: int, workers: list[layout.Worker]) -> None:
         self.bound = bound
-        self.kernels = library.load("lifestore.engine.kernels")
         self.shared = shared = layout.Cache()
         self._workers = workers
         self._slack = SLACK * len(workers)
@@ -47,9 +46,7 @@ class Cache:
         self._trails = [Region(np.uint32, len(self.records) + 4 * layout.LEVELS).array for _ in workers]
         for worker, trail in zip(workers, self._trails, strict=True):
             worker.trail = pointer(trail)
-        self._index = Index(
-            self.kernels, shared, workers, len(self.records) + len(self._quarters), self._slack
-        )
+        self._index = Index(shared, workers, len(self.records) + len(self._quarters), self._slack)
 
     def _make_pool(self, pool: layout.Pool, item: Any, share: int) -> tuple[NDArray[Any], NDArray[np.uint8]]:
         runs = min(2 * self.bound // sizeof(item) + self._slack, layout.QUARTER_FLAG) // layout.RUN
@@ -121,7 +118,7 @@ class Cache:
             pool.cursor = 0
             kept[: pool.touched_runs * layout.RUN // 8] = 0
             kept[0], pool.used = 1, 0
-        self.kernels.keep_roots(shared, self._workers[0], roots, len(roots))
+        kernels.keep_roots(shared, self._workers[0], roots, len(roots))
         return not self._fills(CROWDED_SHARE)
 
     def evict(self, *, paged: bool) -> None:
@@ -139,9 +136,7 @@ class Cache:
                 in_parallel(self._workers, partial(self._keep_worthy, least, most), pieces)
             most = least - 1
         ageing = max(worker.now for worker in self._workers) - layout.SURVIVOR_AGE
-        in_parallel(
-            self._workers, lambda _, *span: self.kernels.sweep(shared, ageing, *span), slices(size, SLICE)
-        )
+        in_parallel(self._workers, lambda _, *span: kernels.sweep(shared, ageing, *span), slices(size, SLICE))
         self._index.drop_freed(layout.AFTER_PAGING if paged else layout.AFTER_EVICTION)
         shared.full = 0
         shared.survivors = self.entries
@@ -151,7 +146,7 @@ class Cache:
 
     def _keep_worthy(self, least: int, most: int, worker: layout.Worker, start: int, stop: int) -> None:
         if not self._fills(KEPT_SHARE):
-            self.kernels.keep_worthy(self.shared, worker, start, stop, least, most)
+            kernels.keep_worthy(self.shared, worker, start, stop, least, most)
 
     def _fills(self, share: float) -> bool:
         shared = self.shared

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lifestore.engine import kernels
 from lifestore.engine.cache import Cache, Ids
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
 from lifestore.engine.names import NAME_BYTES, Names, Spill
 from lifestore.engine.scheduler import Scheduler
-from lifestore.engine.stepper import stepper
 from lifestore.errors import LimitError
 from lifestore.native.layout import pointer, view
+from lifestore.stepper.tiles import stepper
 from lifestore.tree.bitmaps import lowest_bit
 from lifestore.tree.node import MIN_ROOT_LEVEL, Node, empty
 
@@ -84,7 +85,7 @@ class Engine:
         self.before_eviction: Callable[[], None] = lambda: None
         self.evictions = 0
         self._era = object()
-        self._sprint = partial(self.cache.kernels.sprint, shared, self._workers[0])
+        self._sprint = partial(kernels.advance_small, shared, self._workers[0])
 
     @property
     def computed(self) -> int:
@@ -155,9 +156,9 @@ class Engine:
         cache.expect(5 * (max(jump.reach - self._level, 0) + 8))
         question = cache.shared, self._workers[0], self._root, self._level, jump.step
         if jump.has_margin:
-            cache.kernels.ask_universe(*question, jump.reach)
+            kernels.ask_universe(*question, jump.reach)
         else:
-            cache.kernels.ask(*question)
+            kernels.ask(*question)
 
     def run(self, results: int) -> bool:
         """Works until each thread has computed about that many results. True when the jump is done."""
@@ -248,7 +249,7 @@ class Engine:
             if needed:
                 values = self._names.add([value for _, value, _ in needed], cache.room_for_tiles() // 2)
                 for (question, _, cost), value in zip(needed, values, strict=True):
-                    cache.kernels.teach(cache.shared, self._workers[0], question.task, value, cost)
+                    kernels.teach(cache.shared, self._workers[0], question.task, value, cost)
                 self._scheduler.reschedule()
                 taught += len(needed)
         return taught

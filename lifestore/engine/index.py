@@ -6,11 +6,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from lifestore.engine import kernels
 from lifestore.engine.crew import Range, in_parallel, slices
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
 from lifestore.native.layout import pointer
-from lifestore.native.library import Kernels
 
 ENTRY_BYTES = sizeof(layout.Bucket) // layout.BUCKET_ENTRIES
 MAX_ENTRIES = 10**9
@@ -21,11 +21,9 @@ BUCKET_SLICE = 1 << 14
 
 
 class Index:
-    def __init__(
-        self, kernels: Kernels, shared: layout.Cache, workers: list[layout.Worker], items: int, slack: int
-    ) -> None:
+    def __init__(self, shared: layout.Cache, workers: list[layout.Worker], items: int, slack: int) -> None:
         """For arrays that hold `items` in all, of which `slack` may be added past the index's limit."""
-        self._kernels, self._shared, self._workers = kernels, shared, workers
+        self._shared, self._workers = shared, workers
         self._most_buckets = max(_buckets_for(min(items, MAX_ENTRIES)), FIRST_BUCKETS)
         self._overflow = slack // 4  # Probing never wraps round, so the end has room for whatever overflows.
         self._buckets = Region(layout.Bucket, self._most_buckets + self._overflow, huge_pages=True).array
@@ -55,7 +53,7 @@ class Index:
 
     def _reindex(self, source: NDArray[Any], occasion: int, ranges: list[Range]) -> None:
         def move(_: layout.Worker, start: int, stop: int) -> None:
-            self._kernels.reindex(self._shared, source, occasion, start, stop)
+            kernels.reindex(self._shared, source, occasion, start, stop)
 
         in_parallel(self._workers, move, ranges)
 

@@ -9,9 +9,11 @@ from copy import copy
 
 import numpy as np
 
+from lifestore.engine import kernels
 from lifestore.engine.cache import Cache, Ids
 from lifestore.engine.kernels import layout
-from lifestore.tree.node import EMPTY_DIGEST, TILE_BYTES, TILE_LEVEL, Node, empty, join, load, tile
+from lifestore.tree.node import EMPTY_DIGEST, Node, empty, join, load, tile
+from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL
 
 Spill = Callable[[list[Node]], list[Node]]
 """Saves trees somewhere, and returns stubs that load them again.
@@ -56,12 +58,12 @@ class Names:
                 self._spill([])
             cache.expect(len(nodes))
             stubs = np.empty(len(nodes), np.uint32)
-            cache.kernels.add_stubs(cache.shared, self._worker, len(nodes), stubs)
+            kernels.add_stubs(cache.shared, self._worker, len(nodes), stubs)
             self._name(stubs, nodes)
         for nodes in reversed(loaded):
             cache.expect(len(nodes) * (5 if nodes[0].level == TILE_LEVEL else 1))
             ids = np.empty(len(nodes), np.uint32)
-            cache.kernels.add_nodes(cache.shared, self._worker, self._children(nodes), len(nodes), ids)
+            kernels.add_nodes(cache.shared, self._worker, self._children(nodes), len(nodes), ids)
             self._name(ids, nodes)
             if nodes[0].level > TILE_LEVEL:
                 self._share_children(nodes)
@@ -86,8 +88,12 @@ class Names:
         quarters = np.empty(4 * len(nodes), np.uint32)
         for start in range(0, len(nodes), CHUNK):
             bitmaps = [node.content for node in nodes[start : start + CHUNK]]
-            self._cache.kernels.add_quarters(
-                self._cache.shared, self._worker, b"".join(bitmaps), len(bitmaps), quarters[4 * start :]
+            kernels.add_quarters(
+                self._cache.shared,
+                self._worker,
+                np.frombuffer(b"".join(bitmaps), np.uint32),
+                len(bitmaps),
+                quarters[4 * start :],
             )
         return quarters
 
@@ -106,7 +112,7 @@ class Names:
         made: list[Ids] = []
         while most is None or most > 0:
             found = np.empty(min(CHUNK, most or CHUNK), np.uint32)
-            count = cache.kernels.list_unnamed(
+            count = kernels.list_unnamed(
                 cache.shared, self._worker, wanted, len(wanted), mark, found, len(found)
             )
             self.exported += count
@@ -124,9 +130,7 @@ class Names:
     def _build(self, found: Ids) -> None:
         cache, nodes, ids = self._cache, self._nodes, self._ids
         children, buffer = np.empty((len(found), 4), np.uint32), np.empty((len(found), TILE_BYTES), np.uint8)
-        bitmaps = buffer[
-            : cache.kernels.describe(cache.shared, found, len(found), children, buffer)
-        ].tobytes()
+        bitmaps = buffer[: kernels.describe(cache.shared, found, len(found), children, buffer)].tobytes()
         start, known = 0, nodes.get
         for number, (nw, ne, sw, se) in zip(found.tolist(), children.tolist(), strict=True):
             if se >= layout.QUARTER_FLAG:
@@ -191,4 +195,4 @@ class Names:
                 self.add([child for node in nodes for child in node.content], most // len(by_level))
             cache.expect(5 * len(nodes))
             ids = np.array(list(group), np.uint32)
-            cache.kernels.fill_stubs(cache.shared, self._worker, self._children(nodes), len(nodes), ids)
+            kernels.fill_stubs(cache.shared, self._worker, self._children(nodes), len(nodes), ids)

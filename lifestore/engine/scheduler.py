@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lifestore.engine import kernels
 from lifestore.engine.cache import Cache, Ids
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
@@ -100,7 +101,7 @@ class Scheduler:
     def _work(self, worker: layout.Worker, results: int) -> None:
         shared, until = self._cache.shared, worker.computed + results
         while True:
-            self._cache.kernels.work(shared, worker, until)
+            kernels.work(shared, worker, until)
             if shared.pause:
                 return
             time.sleep(IDLE_SECONDS)
@@ -130,7 +131,7 @@ class Scheduler:
         for stack in self._stacks:
             stack.count = 0
         numbers = self.open_tasks()
-        self._cache.kernels.reschedule(self._cache.shared, self._workers[0], numbers, len(numbers))
+        kernels.reschedule(self._cache.shared, self._workers[0], numbers, len(numbers))
 
     def cancel(self) -> None:
         self._goal.stage, self._goal.countdown = layout.FREE, 0

@@ -17,11 +17,11 @@ from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from lifestore.engine.board import board
 from lifestore.rules import Grid, gluing
 from lifestore.rules.grid import PLANE, TORUS
 from lifestore.rules.table import IDENTITY
 from lifestore.state import State
+from lifestore.stepper import board
 from lifestore.tree.geometry import Box, bounding_box, window
 from lifestore.tree.node import Node, levels
 from lifestore.tree.transform import difference, shift, transform, union

@@ -10,24 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore.errors import InputError, LimitError, RuleError
+from lifestore.formats import kernels
 from lifestore.formats.document import Document, whole_number
 from lifestore.formats.kernels import layout
 from lifestore.formats.kernels.layout import FAR_AWAY, NEAR, NO_COUNT
 from lifestore.formats.limits import MAX_NODES, MAX_TILES
 from lifestore.integers import MAX_DIGITS, check_size
-from lifestore.native import library
 from lifestore.native.layout import pointer
 from lifestore.tree.bitmaps import bits_of, tile_of
 from lifestore.tree.cells import from_squares
-from lifestore.tree.node import MAX_LEVEL, ROOT_CENTRE_Y, TILE_BYTES, TILE_LEVEL, TILE_SIDE, Node, tile
+from lifestore.tree.node import MAX_LEVEL, ROOT_CENTRE_Y, Node, tile
+from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_SIDE
 
 _LARGEST_BUFFER = 1 << 16
 """In tiles."""
 _TOO_MANY_TILES = f"the live cells cover over {MAX_TILES:,} tiles of 64x64, the limit for one file"
-
-
-def kernels() -> library.Kernels:
-    return library.load("lifestore.formats.kernels")
 
 
 def alphabet(**characters: bytes) -> bytes:
@@ -93,7 +90,7 @@ class Canvas:
         """Paints to the end mark or the end of the text. Yields each note on the way, with its position."""
         painter, table = self._painter, np.frombuffer(meanings, np.uint8)
         painter.alphabet = pointer(table)
-        while (outcome := kernels().paint_runs(painter)) not in (layout.DONE, layout.AT_END_MARK):
+        while (outcome := kernels.paint_runs(painter)) not in (layout.DONE, layout.AT_END_MARK):
             if outcome == layout.FULL:
                 self._empty_buffer()
             elif outcome == layout.AT_NOTE:
@@ -109,7 +106,7 @@ class Canvas:
 
     def paint_points(self) -> Iterator[tuple[int, str]]:
         """Paints lines of `x y`. Yields each other line, and those whose numbers are too long for kernels."""
-        while (outcome := kernels().paint_points(self._painter)) != layout.DONE:
+        while (outcome := kernels.paint_points(self._painter)) != layout.DONE:
             if outcome == layout.FULL:
                 self._empty_buffer()
             else:

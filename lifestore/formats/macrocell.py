@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore.errors import InputError, LimitError, RuleError
-from lifestore.formats.canvas import kernels, split_tiles
+from lifestore.formats import kernels
+from lifestore.formats.canvas import split_tiles
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document, split_tag
 from lifestore.formats.kernels import layout
@@ -17,19 +18,8 @@ from lifestore.integers import to_text
 from lifestore.native.layout import pointer
 from lifestore.state import Metadata, State
 from lifestore.tree.cells import from_squares
-from lifestore.tree.node import (
-    EMPTY_DIGEST,
-    MAX_LEVEL,
-    MIN_ROOT_LEVEL,
-    TILE_LEVEL,
-    TILE_SIDE,
-    Node,
-    crop,
-    empty,
-    join,
-    levels,
-    tile,
-)
+from lifestore.tree.node import EMPTY_DIGEST, MAX_LEVEL, MIN_ROOT_LEVEL, Node, crop, empty, join, levels, tile
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 from lifestore.tree.transform import shift
 
 SIGNATURE = re.compile(rb"[ \t]*\[[Mm]2\]")
@@ -63,7 +53,7 @@ class _NodeList:
 
     def read(self) -> int:
         """Returns the last node's number."""
-        while (outcome := kernels().read_nodes(self._layout)) == layout.AT_NOTE:
+        while (outcome := kernels.read_nodes(self._layout)) == layout.AT_NOTE:
             self._document.count_interruption()
             position = self._layout.position
             _read_note(self._document, position, self._document.rest_of_line(position))
@@ -74,7 +64,7 @@ class _NodeList:
 
     def tiles(self, chosen: NDArray[np.int64]) -> list[Node]:
         painted = np.zeros((len(chosen), TILE_SIDE), np.uint64)
-        kernels().paint_nodes(self._layout, chosen, len(chosen), painted)
+        kernels.paint_nodes(self._layout, chosen, len(chosen), painted)
         return list(map(tile, *split_tiles(painted)))
 
     def _error(self, outcome: int) -> InputError:
@@ -186,6 +176,6 @@ def _write_tiles(tiles: list[Node]) -> Generator[bytes, None, tuple[dict[bytes, 
     for first in range(0, len(tiles), _TILES_AT_A_TIME):
         some = words[first : first + _TILES_AT_A_TIME]
         output = TextBuffer(len(some) * _LINES_IN_A_TILE * _LONGEST_LINE)
-        kernels().write_tiles(numbering, output.layout, some, len(some), numbers[first:])
+        kernels.write_tiles(numbering, output.layout, some, len(some), numbers[first:])
         yield output.text()
     return dict(zip([node.digest for node in tiles], numbers.tolist(), strict=True)), numbering.count

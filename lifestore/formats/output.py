@@ -10,7 +10,8 @@ from lifestore.errors import LimitError
 from lifestore.formats.kernels.layout import Output
 from lifestore.formats.limits import MAX_NODES, MAX_TILES
 from lifestore.native.layout import pointer
-from lifestore.tree.node import TILE_LEVEL, TILE_SIDE, Node, levels, load
+from lifestore.tree.node import Node, levels, load
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 
 class TextBuffer:

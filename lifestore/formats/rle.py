@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from lifestore.formats.canvas import Canvas, alphabet, kernels
+from lifestore.formats import kernels
+from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document, whole_number
 from lifestore.formats.kernels.layout import NEAR
@@ -16,7 +17,8 @@ from lifestore.integers import abbreviate, to_text
 from lifestore.rules import Grid
 from lifestore.state import Metadata, State
 from lifestore.tree.geometry import Box, bounding_box, squares
-from lifestore.tree.node import TILE_LEVEL, TILE_SIDE, Node
+from lifestore.tree.node import Node
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 SIGNATURE = re.compile(rb"^[ \t]*x[ \t]*=[ \t]*[0-9]+[ \t,;]*y[ \t]*=", re.IGNORECASE | re.MULTILINE)
 HEADER_START = re.compile(rb"[ \t]*[xX][ \t]*=")
@@ -133,7 +135,7 @@ def _encode_runs(root: Node, box: Box) -> bytes:
     in_reading_order = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
 
     output = TextBuffer(min((len(placed) + 1) * _LONGEST_TILE_TEXT, MAX_FILE_BYTES))
-    kernels().write_runs(
+    kernels.write_runs(
         output.layout,
         tile_array(list(distinct.values())),
         in_reading_order,

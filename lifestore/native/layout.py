@@ -6,7 +6,7 @@ from turning a mix of signed and unsigned values into a float.
 """
 
 import ctypes
-from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Protocol, TypeVar, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +19,15 @@ I32 = Annotated[int, ctypes.c_int32]
 Item = TypeVar("Item")
 
 
-class Array(Generic[Item]):
-    """A pointer to items, with no bounds check. As a field, `Annotated[Array[U32], 4]` lies in place."""
+class Array(Protocol[Item]):
+    """A pointer to items, with no bounds check. Python passes a contiguous NumPy array for it.
 
-    def __getitem__(self, index: int) -> Item:
-        raise TypeError("only kernels can read an Array")
+    As a field, `Annotated[Array[U32], 4]` lies in place.
+    """
 
-    def __setitem__(self, index: int, value: Item) -> None:
-        raise TypeError("only kernels can write an Array")
+    def __getitem__(self, index: int, /) -> Item: ...
+
+    def __setitem__(self, index: int, value: Item, /) -> None: ...
 
 
 class Struct(ctypes.Structure):

@@ -3,15 +3,17 @@
 import ctypes
 import logging
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import platformdirs
 
 from lifestore.errors import LifestoreError
@@ -22,60 +24,87 @@ from lifestore.native.layout import pointer
 ENTRY_PREFIX = "lifestore_"
 _PACKAGE = Path(__file__).parent.parent
 _CHECKSUM_BYTES = sha256().digest_size
+_IMPORT = re.compile(r"^from (lifestore[\w.]*) import \W*(\w+)", re.MULTILINE)
+_loaded: dict[str, machine.Linked] = {}
 
 
-class Kernels:
-    """A module's `entry` kernels, as attributes. Calls release the GIL.
+def entries(package: str) -> Callable[[str], Callable[..., int]]:
+    """The `__getattr__` of a package of kernels, through which Python calls those marked `entry`.
 
-    Pass an integer, a `Struct`, or for an `Array` a contiguous NumPy array, bytes or an address.
+    The package imports them for type checkers alone, so calls are checked and numba is never loaded.
     """
 
-    def __init__(self, code: bytes) -> None:
-        self._linked = machine.Linked(code)
-
-    def __getattr__(self, name: str) -> Callable[..., int]:
-        address = self._linked.address(ENTRY_PREFIX + name)
+    def find(name: str) -> Callable[..., int]:
+        # An import asks the package for a module's name before it looks for the file.
+        is_kernel = not name.startswith("_") and not _source(f"{package}.{name}").exists()
+        address = is_kernel and load(package).address(ENTRY_PREFIX + name)
         if not address:
-            raise AttributeError(name)
-        function = ctypes.CFUNCTYPE(ctypes.c_int64)(address)
-        function.argtypes = ()
-
-        def call(*arguments: Any) -> int:
-            if not function.argtypes:
-                function.argtypes = [ctypes.c_void_p] * len(arguments)
-            result: int = function(
-                *[each if type(each) is int else _machine_word(each) for each in arguments]
-            )
-            return result
-
-        setattr(self, name, call)
+            raise AttributeError(f"{package} has no entry kernel {name!r}")
+        setattr(sys.modules[package], name, call := _caller(address))
         return call
 
+    return find
 
-def _machine_word(argument: Any) -> int | bytes:
+
+def _caller(address: int) -> Callable[..., int]:
+    """Calls release the GIL."""
+    function = ctypes.CFUNCTYPE(ctypes.c_int64)(address)
+    function.argtypes = ()
+
+    def call(*arguments: Any) -> int:
+        if not function.argtypes:
+            function.argtypes = [ctypes.c_void_p] * len(arguments)
+        result: int = function(*[each if type(each) is int else _machine_word(each) for each in arguments])
+        return result
+
+    return call
+
+
+def _machine_word(argument: Any) -> int:
     if isinstance(argument, ctypes.Structure):
         return ctypes.addressof(argument)
-    if isinstance(argument, bytes):
-        return argument
     return int(pointer(argument) if getattr(argument, "ndim", 0) else argument)
 
 
-@cache
-def load(package: str) -> Kernels:
-    """The kernels of a subpackage such as `lifestore.engine.kernels`.
+def load(package: str) -> machine.Linked:
+    """The code of a package such as `lifestore.engine.kernels`, compiled if need be."""
+    if package in _loaded:
+        return _loaded[package]
+    modules = [f"{package}.{path.stem}" for path in _source(package).with_suffix("").glob("*.py")]
+    key = sources(*modules, "lifestore.native.compiler") + _numba_version()
+    # Of two threads that link at once, both must use the code that stays alive.
+    return _loaded.setdefault(package, machine.Linked(cached_code(key, lambda: _compile(package))))
 
-    The cache is keyed on that subpackage's sources and on this one's, so kernels take their constants
-    from nowhere else.
-    """
-    folders = _PACKAGE.joinpath(*package.split(".")[1:]), _PACKAGE / "native"
-    sources = b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
-    return Kernels(cached_code(sources, lambda: _compile(package)))
+
+def sources(*modules: str) -> bytes:
+    """The text of the modules, and of all of lifestore's that they take names from."""
+    texts: dict[str, bytes] = {}
+    waiting = list(modules)
+    while waiting:
+        if (module := waiting.pop()) not in texts and _source(module).exists():
+            texts[module] = _source(module).read_bytes()
+            for origin, first_name in _IMPORT.findall(texts[module].decode()):
+                waiting += [origin, f"{origin}.{first_name}"]
+    return b"".join(text for _, text in sorted(texts.items()))
+
+
+def _source(module: str) -> Path:
+    return _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+
+
+def _numba_version() -> bytes:
+    """The file that states it. Importing numba, or even `importlib.metadata`, would slow every start."""
+    spec = find_spec("numba")
+    if not spec or not spec.origin:
+        raise LifestoreError("numba is not installed")
+    return Path(spec.origin).with_name("_version.py").read_bytes()
 
 
 def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
-    """What `build` returned for this key on this kind of processor, building it if need be."""
+    """What `build` returned for this key with this processor and llvmlite, building it if need be."""
     folder = Path(os.environ.get("LIFESTORE_CACHE") or platformdirs.user_cache_dir("lifestore"))
-    path = folder / f"{sha256(key + repr((sys.platform, machine.processor())).encode()).hexdigest()[:32]}.o"
+    target = repr((sys.platform, machine.processor(), llvmlite.__version__))
+    path = folder / f"{sha256(key + target.encode()).hexdigest()[:32]}.o"
     with suppress(OSError):
         saved = path.read_bytes()
         if sha256(saved[_CHECKSUM_BYTES:]).digest() == saved[:_CHECKSUM_BYTES]:

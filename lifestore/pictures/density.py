@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore.pictures.view import View
-from lifestore.tree.node import TILE_LEVEL, TILE_SIDE, Node, load, pad
+from lifestore.tree.node import Node, load, pad
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 Dots = NDArray[np.float32]
 Item = TypeVar("Item", bound=np.generic)

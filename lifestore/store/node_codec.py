@@ -7,7 +7,8 @@ from typing import Any
 
 from lz4.block import LZ4BlockError, compress, decompress
 
-from lifestore.tree.node import DIGEST_BYTES, TILE_BYTES, Node
+from lifestore.tree.node import DIGEST_BYTES, Node
+from lifestore.tree.tile import TILE_BYTES
 
 BRANCH = 0
 """The kind of a row that holds four children's digests, their four populations, and the sum of those."""

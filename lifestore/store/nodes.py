@@ -19,7 +19,8 @@ from lifestore.store.node_codec import CHILD_DIGEST_BYTES, UNREADABLE, decode_br
 from lifestore.store.node_index import BATCH
 from lifestore.store.rows import batches, damage
 from lifestore.store.schema import recent_digests, settled_digests
-from lifestore.tree.node import EMPTY_DIGEST, TILE_LEVEL, Node, digest_of, empty, load
+from lifestore.tree.node import EMPTY_DIGEST, Node, digest_of, empty, load
+from lifestore.tree.tile import TILE_LEVEL
 
 
 def save(db: Database, roots: Iterable[Node]) -> int:

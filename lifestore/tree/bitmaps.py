@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from lifestore.tree.node import TILE_BYTES, TILE_LEVEL, TILE_SIDE, Node, tile
+from lifestore.tree.node import Node, tile
+from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_SIDE
 
 _FIRST_COLUMN = sum(1 << TILE_SIDE * y for y in range(TILE_SIDE))
 _REVERSED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))

@@ -8,18 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from lifestore.tree import bitmaps
 from lifestore.tree.geometry import Box, squares
-from lifestore.tree.node import (
-    MIN_ROOT_LEVEL,
-    ROOT_CENTRE_Y,
-    TILE_LEVEL,
-    TILE_SIDE,
-    Node,
-    crop,
-    empty,
-    join,
-    load,
-    tile,
-)
+from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, join, load, tile
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 if TYPE_CHECKING:
     import numpy as np

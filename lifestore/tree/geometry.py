@@ -5,8 +5,9 @@ from operator import or_
 from typing import NamedTuple
 
 from lifestore.tree import bitmaps
-from lifestore.tree.node import ROOT_CENTRE_Y, TILE_LEVEL, TILE_SIDE, Node, crop, empty, load
+from lifestore.tree.node import ROOT_CENTRE_Y, Node, crop, empty, load
 from lifestore.tree.rebuild import rebuild
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 QUADRANTS = (0, 0), (1, 0), (0, 1), (1, 1)
 """The column and row of nw, ne, sw and se."""

@@ -1,7 +1,6 @@
 """Nodes of the quadtree.
 
-A node of level k is a square of side 2^k: a 64x64 tile at level 6, four children above that. A tile is
-64 rows from the top, each a little-endian 64-bit word whose bit x is column x.
+A node of level k is a square of side 2^k: a 64x64 tile at level 6, four children above that.
 
 A node always knows its level, digest and population. Its content may still lie in a store: such a stub
 loads when it is first read, and `load` fetches many stubs at once. Trees are thousands of levels deep
@@ -14,10 +13,8 @@ from hashlib import blake2b
 from typing import Any, Protocol
 
 from lifestore.integers import MAX_INTEGER
+from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL
 
-TILE_LEVEL = 6
-TILE_SIDE = 1 << TILE_LEVEL
-TILE_BYTES = TILE_SIDE * TILE_SIDE // 8
 MIN_ROOT_LEVEL = TILE_LEVEL + 1
 """A root has children, so that a margin can be added without cutting tiles."""
 MAX_LEVEL = MAX_INTEGER.bit_length() + 4

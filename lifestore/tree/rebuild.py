@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-from lifestore.tree.node import TILE_LEVEL, Node, join, load
+from lifestore.tree.node import Node, join, load
+from lifestore.tree.tile import TILE_LEVEL
 
 Part = TypeVar("Part", bound=Hashable)
 

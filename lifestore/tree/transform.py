@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from lifestore.integers import check_size
 from lifestore.tree import bitmaps
-from lifestore.tree.node import ROOT_CENTRE_Y, TILE_SIDE, Children, Node, crop, empty, pad, tile
+from lifestore.tree.node import ROOT_CENTRE_Y, Children, Node, crop, empty, pad, tile
 from lifestore.tree.rebuild import rebuild
+from lifestore.tree.tile import TILE_SIDE
 
 Symmetry = tuple[int, int, int, int]
 """(xx, xy, yx, yy), which maps the cell (x, y) to (xx*x + xy*y, yx*x + yy*y)."""

@@ -4,9 +4,9 @@ import random
 import numpy as np
 import pytest
 
-from lifestore.engine.circuit import CELLS, circuit
-from lifestore.engine.stepper import stepper
 from lifestore.native.machine import lanes
+from lifestore.stepper.circuit import CELLS, circuit
+from lifestore.stepper.tiles import stepper
 from tests.support import naive_step, soup
 
 

@@ -13,7 +13,8 @@ from lifestore.rules import LIFE, parse_rule
 from lifestore.state import State
 from lifestore.tree.cells import from_cells
 from lifestore.tree.geometry import Box
-from lifestore.tree.node import TILE_BYTES, Node, join, tile
+from lifestore.tree.node import Node, join, tile
+from lifestore.tree.tile import TILE_BYTES
 from lifestore.tree.transform import shift, union
 from tests.support import naive_step, picture, soup
 

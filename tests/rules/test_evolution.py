@@ -2,12 +2,12 @@
 
 import pytest
 
-from lifestore.engine.board.board import Board
 from lifestore.errors import InputError
 from lifestore.evolution import bounded, scratch
 from lifestore.formats.reading import read_file
 from lifestore.rules import parse_rule
 from lifestore.state import State
+from lifestore.stepper.board import Board
 from lifestore.tree.cells import cells, from_cells
 from tests.rules.oracles import FAMILIES, GRIDS, golly_advance, naive_advance, random_rule, soup_on
 from tests.support import needs_golly, picture, soup

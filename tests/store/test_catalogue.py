@@ -12,10 +12,10 @@ from lifestore.rules import LIFE
 from lifestore.state import Metadata
 from lifestore.store import catalogue, fates, speeds
 from lifestore.store.catalogue import NewPattern
-from lifestore.store.checking import check
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
 from lifestore.store.search import Filter, search
+from lifestore.store.upkeep.checking import check
 from tests.cli.running import answers, lifestore
 from tests.store.building import BLINKER, GLIDER, HIGHLIFE, add, sql, state
 

@@ -7,11 +7,11 @@ import pytest
 
 from lifestore.errors import DamageError, StoreError
 from lifestore.store import catalogue, node_index, runs, schema, snapshots
-from lifestore.store.checking import check
-from lifestore.store.collecting import collect
 from lifestore.store.connections import beside
 from lifestore.store.database import Database
 from lifestore.store.rows import is_sound, sealed
+from lifestore.store.upkeep.checking import check
+from lifestore.store.upkeep.collecting import collect
 from tests.cli.running import lifestore
 from tests.store.building import GLIDER, HIGHLIFE, SOUP, add, answers, glider_at, sql, state
 

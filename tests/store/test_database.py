@@ -19,9 +19,9 @@ from sqlalchemy import event
 
 from lifestore.errors import InputError, NotFoundError, StoreError
 from lifestore.store import catalogue, snapshots
-from lifestore.store.checking import check
 from lifestore.store.connections import beside, run_interruptibly
 from lifestore.store.database import Database
+from lifestore.store.upkeep.checking import check
 from tests.store.building import BLINKER, GLIDER, add, answers, sql, state
 from tests.support import soup
 
@@ -178,7 +178,7 @@ import os, sys
 from pathlib import Path
 from lifestore.errors import StoreError
 from lifestore.store import catalogue
-from lifestore.store.checking import check
+from lifestore.store.upkeep.checking import check
 from lifestore.store.database import Database
 check(Database(None))  # Imports all that is needed, before the right to read it may go.
 if os.getuid() == 0:

@@ -10,10 +10,10 @@ import pytest
 import lifestore as api
 from benchmarks.kills import Job, kill_repeatedly
 from lifestore.store import catalogue, runs, snapshots
-from lifestore.store.backup import backup
-from lifestore.store.checking import check
-from lifestore.store.collecting import collect
 from lifestore.store.database import Database
+from lifestore.store.upkeep.backup import backup
+from lifestore.store.upkeep.checking import check
+from lifestore.store.upkeep.collecting import collect
 from lifestore.tree.cells import cells
 from tests.cli.running import COMMAND, answers, lifestore
 from tests.store.building import BLINKER, GLIDER, add

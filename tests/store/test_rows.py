@@ -10,12 +10,12 @@ from lifestore.errors import DamageError, InputError, NotFoundError
 from lifestore.rules import LIFE
 from lifestore.state import State
 from lifestore.store import catalogue, fates, node_index, nodes, results, runs, snapshots
-from lifestore.store.checking import check
-from lifestore.store.collecting import collect
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
 from lifestore.store.node_codec import decode_branch, encode_branches
 from lifestore.store.rows import pack, unpack
+from lifestore.store.upkeep.checking import check
+from lifestore.store.upkeep.collecting import collect
 from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.geometry import Box, window
 from lifestore.tree.node import Node, empty, join, levels, tile

@@ -7,14 +7,14 @@ import pytest
 from lifestore.errors import DamageError, InputError, NotFoundError, StoreError
 from lifestore.rules import LIFE
 from lifestore.store import catalogue, fates, nodes, results, runs, snapshots
-from lifestore.store.backup import backup
-from lifestore.store.checking import check
-from lifestore.store.collecting import collect
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
-from lifestore.store.merging import merge
 from lifestore.store.results import Result
-from lifestore.store.stats import stats
+from lifestore.store.upkeep.backup import backup
+from lifestore.store.upkeep.checking import check
+from lifestore.store.upkeep.collecting import collect
+from lifestore.store.upkeep.merging import merge
+from lifestore.store.upkeep.stats import stats
 from lifestore.tree.cells import cells
 from lifestore.tree.node import join, tile
 from tests.cli.running import answers as json_of

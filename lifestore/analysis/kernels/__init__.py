@@ -1,1 +1,19 @@
-"""Kernels for small patterns, a generation at a time. Python imports only `layout`."""
+"""Kernels for small patterns, a generation at a time."""
+
+from typing import TYPE_CHECKING
+
+from lifestore.native.library import entries
+
+if TYPE_CHECKING:
+    from lifestore.analysis.kernels.grouping import label_islands as label_islands
+    from lifestore.analysis.kernels.grouping import label_objects as label_objects
+    from lifestore.analysis.kernels.phases import fingerprints as fingerprints
+    from lifestore.analysis.kernels.phases import least_code as least_code
+    from lifestore.analysis.kernels.phases import tail_period as tail_period
+    from lifestore.analysis.kernels.sheets import fill as fill
+    from lifestore.analysis.kernels.sheets import fingerprint as fingerprint
+    from lifestore.analysis.kernels.sheets import list_cells as list_cells
+    from lifestore.analysis.kernels.stepping import advance as advance
+    from lifestore.analysis.kernels.stepping import record as record
+else:
+    __getattr__ = entries(__name__)

@@ -1,1 +1,25 @@
-"""The engine's kernels. Python imports only `layout`; the rest is for `native.compiler`."""
+"""The engine's kernels. `layout` explains them."""
+
+from typing import TYPE_CHECKING
+
+from lifestore.native.library import entries
+
+if TYPE_CHECKING:
+    from lifestore.engine.kernels.eviction import keep_roots as keep_roots
+    from lifestore.engine.kernels.eviction import keep_worthy as keep_worthy
+    from lifestore.engine.kernels.eviction import sweep as sweep
+    from lifestore.engine.kernels.goal import ask as ask
+    from lifestore.engine.kernels.goal import ask_universe as ask_universe
+    from lifestore.engine.kernels.goal import work as work
+    from lifestore.engine.kernels.small_steps import advance_small as advance_small
+    from lifestore.engine.kernels.table import reindex as reindex
+    from lifestore.engine.kernels.tasks import reschedule as reschedule
+    from lifestore.engine.kernels.tasks import teach as teach
+    from lifestore.engine.kernels.transfer import add_nodes as add_nodes
+    from lifestore.engine.kernels.transfer import add_quarters as add_quarters
+    from lifestore.engine.kernels.transfer import add_stubs as add_stubs
+    from lifestore.engine.kernels.transfer import describe as describe
+    from lifestore.engine.kernels.transfer import fill_stubs as fill_stubs
+    from lifestore.engine.kernels.transfer import list_unnamed as list_unnamed
+else:
+    __getattr__ = entries(__name__)

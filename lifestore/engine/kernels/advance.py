@@ -4,7 +4,6 @@ from lifestore.engine.kernels.base_case import prefetch_tile, step_tiles, want_c
 from lifestore.engine.kernels.layout import (
     AWAITED_MASK,
     BASE,
-    BASE_LEVEL,
     BATCH,
     BLOCKED,
     COST_BONUS,
@@ -50,6 +49,7 @@ from lifestore.engine.kernels.table import (
 from lifestore.engine.kernels.tasks import await_result, pop, publish, push
 from lifestore.native.kernel import as_words, atomic_load, fetch_add, inline, kernel, leading_zeros, offset
 from lifestore.native.layout import U32, Array
+from lifestore.tree.tile import TILE_LEVEL
 
 
 @inline
@@ -140,7 +140,7 @@ def want_nine_centres(cache: Cache, worker: Worker, task: Task, first: int, queu
     rows = as_words(grid)
     rows[0], rows[1], rows[2], rows[3] = nw.north, ne.north, nw.south, ne.south
     rows[4], rows[5], rows[6], rows[7] = sw.north, se.north, sw.south, se.south
-    of_quarters = task.level - 1 == BASE_LEVEL
+    of_quarters = task.level - 1 == TILE_LEVEL
     if not of_quarters:
         for i in range(16):
             if records[grid[i]].south == STUB:

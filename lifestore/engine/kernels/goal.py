@@ -9,7 +9,6 @@ from lifestore.engine.kernels.advance import (
     short_jump_key,
 )
 from lifestore.engine.kernels.layout import (
-    BASE_LEVEL,
     EMPTY,
     FREE,
     GOAL,
@@ -28,6 +27,7 @@ from lifestore.engine.kernels.tasks import (
     stock_free_tasks,
 )
 from lifestore.native.kernel import atomic_load, entry
+from lifestore.tree.tile import TILE_LEVEL
 
 
 @entry
@@ -60,7 +60,7 @@ def ask(cache: Cache, worker: Worker, node: int, level: int, step: int) -> None:
 @entry
 def ask_universe(cache: Cache, worker: Worker, root: int, level: int, step: int, reach: int) -> None:
     """Asks for a root's future, with a margin for cells that spread by up to 2^reach."""
-    while level > BASE_LEVEL + 1 and not has_stub_child(cache, cache.records[root]):
+    while level > TILE_LEVEL + 1 and not has_stub_child(cache, cache.records[root]):
         nw, ne, sw, se = children(cache, cache.records[root])
         outer_corners = west_of(nw.south | sw.north) | east_of(ne.south | se.north)
         if nw.north | ne.north | sw.south | se.south | outer_corners:

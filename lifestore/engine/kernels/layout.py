@@ -22,6 +22,7 @@ from typing import Annotated
 
 from lifestore.native import machine
 from lifestore.native.layout import I32, U8, U16, U32, Array, Struct, struct
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE, TILE_WORDS
 
 EMPTY = 0
 QUARTER_FLAG = 1 << 30
@@ -31,12 +32,10 @@ WAITING = 1 << 31
 UNKNOWN = (1 << 32) - 1
 LOW_HALF = (1 << 32) - 1
 
-BASE_LEVEL = 6
-QUARTER_SIDE = 32
-TILE_SIDE = 2 * QUARTER_SIDE
-QUARTER_WORDS = 16
+QUARTER_SIDE = TILE_SIDE // 2
+QUARTER_WORDS = TILE_WORDS // 4
 QUARTER_BYTES = 8 * QUARTER_WORDS
-BASE_STEP = BASE_LEVEL - 2
+BASE_STEP = TILE_LEVEL - 2
 ODD_STEP = -1
 """One generation from an odd one, under a rule that alternates between two tables."""
 LEVELS = 1 << 15

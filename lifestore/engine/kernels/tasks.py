@@ -3,7 +3,6 @@
 from lifestore.engine.kernels.layout import (
     AWAITED_MASK,
     BASE,
-    BASE_LEVEL,
     BATCH,
     COST_SHIFT,
     FREE,
@@ -32,6 +31,7 @@ from lifestore.native.kernel import (
     relax,
 )
 from lifestore.native.layout import U32, Array
+from lifestore.tree.tile import TILE_LEVEL
 
 TASKS_PER_REFILL = 16 * BATCH
 """More than one round can start."""
@@ -91,7 +91,7 @@ def await_result(cache: Cache, worker: Worker, link: int, level: int) -> None:
                 task = cache.tasks[started]
                 task.node = west_of(record.north) if record.south == SHORT_JUMP else wanted
                 task.record, task.level, task.countdown = wanted, level, 0
-                task.stage = stage = BASE if level == BASE_LEVEL else SPLIT
+                task.stage = stage = BASE if level == TILE_LEVEL else SPLIT
                 push(worker.ready[stage], started)
             return
     deliver(cache, worker, link, seen, 0)

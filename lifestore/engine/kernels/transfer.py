@@ -7,7 +7,6 @@ from lifestore.engine.kernels.layout import (
     QUARTER_FLAG,
     QUARTER_SIDE,
     STUB,
-    TILE_SIDE,
     UNNAMED,
     Cache,
     Record,
@@ -29,6 +28,7 @@ from lifestore.engine.kernels.table import (
 )
 from lifestore.native.kernel import count_ones, entry, inline
 from lifestore.native.layout import U32, Array
+from lifestore.tree.tile import TILE_SIDE
 
 
 @entry

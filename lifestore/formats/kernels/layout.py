@@ -4,9 +4,6 @@ from typing import Annotated
 
 from lifestore.native.layout import U8, U16, U32, Array, Struct, struct
 
-SIDE_BITS = 6
-SIDE = 1 << SIDE_BITS
-"""A tile's side, and its length in words."""
 LEAF_LEVEL = 3
 
 # What a character of a picture means. An alphabet is a table of 256 of these.

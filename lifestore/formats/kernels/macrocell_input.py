@@ -19,7 +19,6 @@ from lifestore.formats.kernels.layout import (
     FULL,
     LEAF_LEVEL,
     MALFORMED,
-    SIDE,
     TOO_DEEP,
     UNDEFINED_CHILD,
     WRONG_LEVEL,
@@ -27,6 +26,7 @@ from lifestore.formats.kernels.layout import (
 )
 from lifestore.native.kernel import entry, inline, kernel
 from lifestore.native.layout import U8, Array
+from lifestore.tree.tile import TILE_SIDE
 
 DOT, STAR, DOLLAR, HASH = b".*$#"
 MAX_DIGITS = 12
@@ -143,5 +143,5 @@ def paint_nodes(nodes: NodeList, chosen: Array[int], count: int, tiles: Array[U8
             if node:
                 bitmap = bitmap_of(nodes, node)
                 for row in range(8):
-                    tiles[(index * SIDE + 8 * y + row) * 8 + x] = bitmap >> 8 * row
+                    tiles[(index * TILE_SIDE + 8 * y + row) * 8 + x] = bitmap >> 8 * row
             path += 1 << 2 * below

@@ -1,9 +1,10 @@
 """Writes tiles as macrocell lines: each distinct leaf, and each distinct node of 16, 32 and 64 cells."""
 
 from lifestore.formats.kernels.characters import BLANK, NEWLINE, put, put_number
-from lifestore.formats.kernels.layout import LEAF_LEVEL, SIDE, SIDE_BITS, Numbering, Output
+from lifestore.formats.kernels.layout import LEAF_LEVEL, Numbering, Output
 from lifestore.native.kernel import entry, folded_product, inline, kernel, shift_right
 from lifestore.native.layout import U8, Array
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 DOT, STAR, DOLLAR = b".*$"
 LEAF_MARK = -1
@@ -57,10 +58,10 @@ def write_tiles(
         for place in range(64):
             bitmap = 0
             for row in range(8):
-                bitmap |= tiles[(index * SIDE + 8 * (place >> 3) + row) * 8 + (place & 7)] << 8 * row
+                bitmap |= tiles[(index * TILE_SIDE + 8 * (place >> 3) + row) * 8 + (place & 7)] << 8 * row
             grid[place] = number_of(numbering, output, LEAF_LEVEL, bitmap, LEAF_MARK)
-        for level in range(LEAF_LEVEL + 1, SIDE_BITS + 1):
-            side = SIDE >> level
+        for level in range(LEAF_LEVEL + 1, TILE_LEVEL + 1):
+            side = TILE_SIDE >> level
             for y in range(side):
                 for x in range(side):
                     nw = 16 * y + 2 * x

@@ -28,12 +28,11 @@ from lifestore.formats.kernels.layout import (
     NO_COUNT,
     NOTE,
     ROW,
-    SIDE,
-    SIDE_BITS,
     SPACE,
     Painter,
 )
 from lifestore.native.kernel import entry, folded_product, inline, kernel, shift_right
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 MINUS = ord("-")
 NO_ROOM = -1
@@ -56,7 +55,7 @@ def find_tile(painter: Painter, column: int, row: int) -> int:
     painter.slots[slot] = painter.used = index + 1
     painter.places[2 * index] = column
     painter.places[2 * index + 1] = row
-    for word in range(index * SIDE, (index + 1) * SIDE):
+    for word in range(index * TILE_SIDE, (index + 1) * TILE_SIDE):
         painter.tiles[word] = 0
     return index
 
@@ -65,11 +64,13 @@ def find_tile(painter: Painter, column: int, row: int) -> int:
 def paint(painter: Painter, x: int, y: int, count: int) -> int:
     """Paints a live run. Returns how much of it there was no room for."""
     while count:
-        index = find_tile(painter, x >> SIDE_BITS, y >> SIDE_BITS)
+        index = find_tile(painter, x >> TILE_LEVEL, y >> TILE_LEVEL)
         if index == NO_ROOM:
             break
-        width = min(count, SIDE - x % SIDE)
-        painter.tiles[index * SIDE + y % SIDE] |= shift_right(-1, SIDE - width) << x % SIDE
+        width = min(count, TILE_SIDE - x % TILE_SIDE)
+        painter.tiles[index * TILE_SIDE + y % TILE_SIDE] |= (
+            shift_right(-1, TILE_SIDE - width) << x % TILE_SIDE
+        )
         x += width
         count -= width
     return count

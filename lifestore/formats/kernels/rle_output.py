@@ -1,9 +1,10 @@
 """Writes tiles as the body of an RLE file."""
 
 from lifestore.formats.kernels.characters import NEWLINE, digit_count, put, put_number
-from lifestore.formats.kernels.layout import RLE_LINE_LENGTH, SIDE, Output
+from lifestore.formats.kernels.layout import RLE_LINE_LENGTH, Output
 from lifestore.native.kernel import entry, inline, kernel, shift_right, trailing_zeros
 from lifestore.native.layout import Array
+from lifestore.tree.tile import TILE_SIDE
 
 DEAD_CELL, LIVE_CELL, NEXT_ROW, END_MARK, OPEN, DASH = b"bo$!(-"
 
@@ -45,10 +46,10 @@ def write_runs(
         last = first
         while last < count and squares[3 * last] == squares[3 * first]:
             last += 1
-        for row in range(SIDE):
+        for row in range(TILE_SIDE):
             start = end = left  # Of the live run that is not written yet.
             for square in range(first, last):
-                word, x = tiles[squares[3 * square + 2] * SIDE + row], squares[3 * square + 1]
+                word, x = tiles[squares[3 * square + 2] * TILE_SIDE + row], squares[3 * square + 1]
                 if word:
                     put_run(output, written_y, squares[3 * first] + row, NEXT_ROW, cluster_bits)
                     written_y = squares[3 * first] + row

@@ -9,9 +9,9 @@ from lifestore.store import catalogue, fates, schema, snapshots
 from lifestore.store.catalogue import NewPattern
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
-from lifestore.store.node_scan import Progress
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import batches, insert, listed, opened, sealed
+from lifestore.store.upkeep.node_scan import Progress
 
 _PATTERNS_PER_TRANSACTION = 256
 _SNAPSHOTS_PER_TRANSACTION = 4  # Their trees are in memory together.

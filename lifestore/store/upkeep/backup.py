@@ -9,8 +9,8 @@ from lifestore.errors import InputError, NotFoundError
 from lifestore.files import replacing
 from lifestore.store import catalogue
 from lifestore.store.connections import beside, explained, run_interruptibly
-from lifestore.store.copying import copy_patterns
 from lifestore.store.database import Database
+from lifestore.store.upkeep.copying import copy_patterns
 
 
 class BackupReport(NamedTuple):

@@ -15,13 +15,14 @@ from sqlalchemy import Connection, Table
 from lifestore.errors import DamageError
 from lifestore.integers import abbreviate
 from lifestore.state import Metadata, State
-from lifestore.store import catalogue, fates, node_scan, nodes, records, references, runs, schema, snapshots
+from lifestore.store import catalogue, fates, nodes, records, runs, schema, snapshots
 from lifestore.store.connections import beside, connect, driver_of, explained
 from lifestore.store.database import Database
-from lifestore.store.node_scan import Progress
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import Row, insert, is_sound, unpack
 from lifestore.store.snapshots import Snapshot
+from lifestore.store.upkeep import node_scan, references
+from lifestore.store.upkeep.node_scan import Progress
 
 RECOVERED_TAG = "recovered"
 

@@ -1,8 +1,8 @@
 """Loads, steps and reads the strips of a board."""
 
-from lifestore.engine.board.kernels.layout import BLANK_WORD, WORD_BITS, Patch, Strips
 from lifestore.native.kernel import call_stepper, entry, inline, kernel, offset, shift_right
 from lifestore.native.layout import Array
+from lifestore.stepper.kernels.layout import BLANK_WORD, WORD_BITS, Patch, Strips
 
 
 @inline

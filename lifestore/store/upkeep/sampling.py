@@ -14,7 +14,8 @@ from lifestore.store import node_index, nodes, results, snapshots
 from lifestore.store.database import Database
 from lifestore.store.node_codec import decode_branch
 from lifestore.store.results import Result
-from lifestore.tree.node import TILE_LEVEL, Node, join, load, pad
+from lifestore.tree.node import Node, join, load, pad
+from lifestore.tree.tile import TILE_LEVEL
 
 Recompute = Callable[[Rule, Node, int], Node]
 """Takes a rule, a node and the log2 of a step, and computes the result without any store."""

@@ -9,12 +9,13 @@ from itertools import zip_longest
 from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError, StoreError
-from lifestore.store import fates, node_scan, records, references, repairing, schema
+from lifestore.store import fates, records, schema
 from lifestore.store.connections import driver_of, explained, run_interruptibly
 from lifestore.store.database import Database
-from lifestore.store.node_scan import Marks, Progress
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import Row, is_sound, pack
+from lifestore.store.upkeep import node_scan, references, repairing
+from lifestore.store.upkeep.node_scan import Marks, Progress
 
 _NOUNS = {
     "results": "results",

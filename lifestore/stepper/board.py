@@ -1,29 +1,25 @@
 """The Python side of a board: allocates it, and converts between its strips and trees."""
 
 import ctypes
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lifestore.engine.board.kernels.layout import WORD_BITS, Move, Patch, Strips
-from lifestore.engine.stepper import stepper
-from lifestore.native import library, machine
+from lifestore.native import machine
 from lifestore.native.layout import pointer
 from lifestore.rules import Grid, gluing
 from lifestore.rules.grid import PLANE
 from lifestore.state import State
+from lifestore.stepper import kernels
+from lifestore.stepper.kernels.layout import WORD_BITS, Move, Patch, Strips
+from lifestore.stepper.tiles import stepper
 from lifestore.tree.cells import from_squares
 from lifestore.tree.geometry import squares
-from lifestore.tree.node import ROOT_CENTRE_Y, TILE_LEVEL, TILE_SIDE, load, tile
+from lifestore.tree.node import ROOT_CENTRE_Y, load, tile
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 DEPTH = 8
 """The generations between halo exchanges, where the topology allows more than one."""
-
-
-@cache
-def _kernels() -> library.Kernels:
-    return library.load("lifestore.engine.board.kernels")
 
 
 def cost(grid: Grid) -> int:
@@ -60,9 +56,9 @@ class Board:
             moves=pointer(self._moves),
             grid_columns=pointer(self._grid_columns),
         )
-        _kernels().mark_grid_columns(self._strips)
+        kernels.mark_grid_columns(self._strips)
         for patch in _halo(grid, depth):
-            _kernels().plan_moves(self._strips, patch)
+            kernels.plan_moves(self._strips, patch)
         self._load()
         self._first_page = self._pages[:page_words].copy()
         self._strips.first_page = pointer(self._first_page)
@@ -78,7 +74,7 @@ class Board:
 
     def advance(self, generations: int) -> None:
         """Stops early once `repeated`."""
-        _kernels().advance(self._strips, generations)
+        kernels.advance(self._strips, generations)
 
     def state(self) -> State:
         left, top = self._origin[0], self._origin[1] - ROOT_CENTRE_Y
@@ -87,7 +83,7 @@ class Board:
         ys = np.arange(-(top % TILE_SIDE), self._strips.height, TILE_SIDE)
         corners = np.stack(np.meshgrid(xs, ys), axis=-1)
         bitmaps = np.zeros((len(ys), len(xs), TILE_SIDE), "<u8")
-        _kernels().transfer_tiles(self._strips, bitmaps, corners, len(xs) * len(ys), False)
+        kernels.transfer_tiles(self._strips, bitmaps, corners, len(xs) * len(ys), False)
         tiles = {
             (first_column + column, first_row + row): tile(bitmaps[row, column].tobytes())
             for row, column in np.argwhere(bitmaps.any(axis=-1)).tolist()
@@ -99,8 +95,8 @@ class Board:
         load(node for _, _, node in tiles)
         left, top = self._origin
         corners = np.array([(x - left, y - top) for x, y, _ in tiles], np.int64)
-        bitmaps = b"".join(node.bitmap for _, _, node in tiles)
-        _kernels().transfer_tiles(self._strips, bitmaps, corners, len(tiles), True)
+        bitmaps = np.frombuffer(b"".join(node.bitmap for _, _, node in tiles), np.uint64)
+        kernels.transfer_tiles(self._strips, bitmaps, corners, len(tiles), True)
 
 
 def advanced(state: State, grid: Grid, origin: tuple[int, int], generations: int) -> State:

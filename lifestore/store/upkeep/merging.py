@@ -10,13 +10,14 @@ from typing import NamedTuple
 from lifestore.errors import DamageError, InputError, NotFoundError, StoreError
 from lifestore.integers import abbreviate
 from lifestore.rules import LIFE, Rule, parse_rule
-from lifestore.store import catalogue, checking, records, results, snapshots
-from lifestore.store.copying import copy_patterns
+from lifestore.store import catalogue, records, results, snapshots
 from lifestore.store.database import Database
-from lifestore.store.node_scan import Progress
 from lifestore.store.results import Result
 from lifestore.store.rows import batches
-from lifestore.store.sampling import Recompute, verify_sample
+from lifestore.store.upkeep import checking
+from lifestore.store.upkeep.copying import copy_patterns
+from lifestore.store.upkeep.node_scan import Progress
+from lifestore.store.upkeep.sampling import Recompute, verify_sample
 
 _RESULTS_PER_TRANSACTION = 1024
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from lifestore.engine.circuit import Gate, circuit
+from lifestore.stepper.circuit import Gate, circuit
 
 WORD = ir.IntType(64)
 # Three rows rotate through the loop, so three copies of its body need no register moves.

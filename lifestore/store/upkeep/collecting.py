@@ -14,11 +14,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Table, delete
 
 from lifestore.errors import InputError
-from lifestore.store import node_scan, records, references, runs, schema, stats
+from lifestore.store import records, runs, schema
 from lifestore.store.connections import run_interruptibly
 from lifestore.store.database import Database
-from lifestore.store.node_scan import Marks, Progress
 from lifestore.store.rows import Row, damage, delete_rows, listed, pack, stream, unpack
+from lifestore.store.upkeep import node_scan, references, stats
+from lifestore.store.upkeep.node_scan import Marks, Progress
 
 _GARBAGE = 0
 _RESULTS = 1

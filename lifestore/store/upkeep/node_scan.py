@@ -19,7 +19,8 @@ from lifestore.store.node_codec import (
     decode_branch,
     decode_tile,
 )
-from lifestore.tree.node import EMPTY_DIGEST, TILE_BYTES, digest_of
+from lifestore.tree.node import EMPTY_DIGEST, digest_of
+from lifestore.tree.tile import TILE_BYTES
 
 Progress = Callable[[str, float], None]
 """Takes the name of a stage of upkeep, and the fraction of it that is done."""

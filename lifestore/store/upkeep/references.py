@@ -6,10 +6,11 @@ from typing import Any
 from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError
-from lifestore.store import fates, node_scan, schema
+from lifestore.store import fates, schema
 from lifestore.store.connections import driver_of, explained
 from lifestore.store.database import Database
 from lifestore.store.rows import Row, is_sound
+from lifestore.store.upkeep import node_scan
 from lifestore.tree.node import EMPTY_DIGEST
 
 OWNED_TABLES = schema.snapshots, schema.figures, schema.runs, schema.fates, schema.phases

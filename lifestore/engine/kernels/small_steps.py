@@ -44,7 +44,7 @@ def count_cells(cache: Cache, root: int, trail: Array[U32]) -> int:
 
 
 @entry
-def sprint(cache: Cache, worker: Worker, root: int, level: int, generations: int) -> int:
+def advance_small(cache: Cache, worker: Worker, root: int, level: int, generations: int) -> int:
     """Leaves the root as the goal's answer, and returns its population. Gives up at any need for Python."""
     goal, until = cache.tasks[GOAL_TASK], worker.computed + MOST_RESULTS
     cache.mixed_level = LEVELS

@@ -7,12 +7,11 @@ generation, and matters only to rules that alternate between two tables.
 """
 
 from functools import cache
-from pathlib import Path
 
 import llvmlite.binding as llvm
 
 from lifestore.native import machine
-from lifestore.native.library import cached_code
+from lifestore.native.library import cached_code, sources
 
 _SYMBOL = "lifestore_step"
 
@@ -25,12 +24,10 @@ def stepper(phases: tuple[int, ...]) -> int:
 @cache
 def _linked(phases: tuple[int, ...]) -> machine.Linked:
     def build() -> bytes:
-        from lifestore.engine.stepper_code import stepper_module
+        from lifestore.stepper.code import stepper_module
 
         module = llvm.parse_assembly(stepper_module(_SYMBOL, phases, machine.lanes()))
         return machine.object_code(module, vectorize=False)
 
-    sources = b"".join(
-        Path(__file__).with_name(name).read_bytes() for name in ("circuit.py", "stepper_code.py")
-    )
-    return machine.Linked(cached_code(sources + repr(phases).encode(), build))
+    key = sources("lifestore.stepper.code", "lifestore.native.machine") + repr(phases).encode()
+    return machine.Linked(cached_code(key, build))

@@ -1,1 +1,0 @@
-"""A finite grid held as a bitmap, and stepped by the tile stepper."""

@@ -1,1 +1,0 @@
-"""The board's kernels, and the layout that they share with Python."""

@@ -1,0 +1,1 @@
+"""What spans many patterns: import, export and analysis, in local processes or on Dask."""

@@ -1,0 +1,1 @@
+"""A pattern's futures: stored, derived or computed."""

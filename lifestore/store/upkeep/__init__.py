@@ -1,0 +1,1 @@
+"""Work on a whole store: check, gc, merge, backup, repair and statistics."""
