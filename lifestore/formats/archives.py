@@ -16,6 +16,7 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import IO, Any, NamedTuple
 
 from lifestore.errors import FormatError, InputError, LimitError
@@ -24,15 +25,20 @@ from lifestore.formats.limits import LEAST_COUNTED_BYTES, MAX_EXPANSION, MAX_FIL
 from lifestore.formats.names import STANDARD_INPUT, readable_path
 
 _BLOCK = tarfile.BLOCKSIZE
-_PIECE = 1 << 14
-"""Small, because zipfile expands all the LZMA data that one read fetches."""
-_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
-_ZIP_SIGNATURES = b"PK\3\4", b"PK\5\6"
+_PIECE = 1 << 20
+_ZIP_PIECE = 1 << 12
+"""Small, because zipfile expands all the LZMA or Zstandard data that one read fetches."""
+_ZSTD = "compression.zstd"
+_HAS_ZSTD = sys.version_info >= (3, 14) and find_spec("_zstd") is not None
+_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma", b"\x28\xb5\x2f\xfd": _ZSTD}
+_ZIP_SIGNATURES = b"PK\3\4", b"PK\5\6", b"PK\7\x08PK", b"PK00PK"
+"""The last two start an archive that could have been split, but was not."""
 _TAR_SIGNATURE = slice(257, 262)
 # zipfile reports encryption as a RuntimeError, and some damage as a ValueError or an OverflowError.
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     *(OSError, EOFError, RuntimeError, ValueError, OverflowError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
+    *([import_module(_ZSTD).ZstdError] if _HAS_ZSTD else []),
 )
 
 
@@ -95,7 +101,7 @@ class _Peeked:
     def __init__(self, stream: IO[bytes], count: Callable[[int], None]) -> None:
         self._stream, self._count = stream, count
         self.start = self._unread = stream.read(_BLOCK)
-        self.is_tar = self.start[_TAR_SIGNATURE] == b"ustar" and b"\0" in self.start
+        self.is_tar = _is_tar_header(self.start)
         count(LEAST_COUNTED_BYTES)
 
     def read(self, size: int) -> bytes:
@@ -106,11 +112,22 @@ class _Peeked:
 
     def whole(self) -> bytes:
         gathered = io.BytesIO()
-        while piece := self.read(_PIECE):
+        size = _ZIP_PIECE if isinstance(self._stream, zipfile.ZipExtFile) else _PIECE
+        while piece := self.read(size):
             if gathered.tell() + len(piece) > MAX_FILE_BYTES:
                 raise LimitError(f"it holds more than the limit of {MAX_FILE_BYTES >> 20} MiB")
             gathered.write(piece)
         return gathered.getvalue()
+
+
+def _is_tar_header(block: bytes) -> bool:
+    """Old archives have no signature, and are known by their first header's checksum."""
+    if b"\0" not in block:
+        return False
+    with suppress(tarfile.HeaderError):
+        tarfile.TarInfo.frombuf(block, "ascii", "replace")
+        return True
+    return block[_TAR_SIGNATURE] == b"ustar"
 
 
 class _TarHeader(tarfile.TarInfo):
@@ -159,13 +176,15 @@ class _Unpacking:
         peeked = _Peeked(stream, self._spend if depth else self._earn)
         start = peeked.start
         module = next((module for magic, module in _DECOMPRESSORS.items() if start.startswith(magic)), None)
-        if module:
+        if peeked.is_tar and not start.startswith(_ZIP_SIGNATURES):
+            yield from self._open_tar(peeked, name, depth + 1)
+        elif module == _ZSTD and not _HAS_ZSTD:
+            raise FormatError("Zstandard compression needs Python 3.14 or later")
+        elif module:
             file = self._seekable(stream, peeked, depth)
             yield from self.members(partial(self._decompress, file, module), name, depth + 1)
         elif start.startswith(_ZIP_SIGNATURES):
             yield from self._open_zip(self._seekable(stream, peeked, depth), name, depth + 1)
-        elif peeked.is_tar:
-            yield from self._open_tar(peeked, name, depth + 1)
         elif b"\0\0\0\0" in start:
             raise NotAPatternError("not a pattern file: it is not text")
         else:
@@ -198,7 +217,7 @@ class _Unpacking:
                 path = _inside(name, entry.filename)
                 if stat.S_ISLNK(entry.external_attr >> 16):
                     yield _irregular(path)
-                elif not entry.filename.endswith("/"):
+                elif not path.endswith("/"):
                     yield from self.members(partial(archive.open, _bzip2_left_packed(entry)), path, depth)
 
     def _open_tar(self, stream: Any, name: str, depth: int) -> Iterator[Member]:
@@ -222,4 +241,5 @@ def _bzip2_left_packed(entry: zipfile.ZipInfo) -> zipfile.ZipInfo:
 
 
 def _inside(archive: str, member: str) -> str:
-    return f"{archive}/{readable_path(member).removeprefix('./')}"
+    """Some Windows tools write backslashes."""
+    return archive + "/" + readable_path(member).replace("\\", "/").removeprefix("./")

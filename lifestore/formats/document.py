@@ -8,13 +8,12 @@ from functools import cached_property
 
 from lifestore.errors import FormatError, InputError, LimitError, RuleError
 from lifestore.formats.limits import MAX_COMMENT_BYTES, MAX_FILE_BYTES, MAX_INTERRUPTIONS
-from lifestore.integers import check_size, from_text
-from lifestore.rules import LIFE, Grid, Rule, parse_rule
+from lifestore.formats.notes import read_rule, rule_in, split_tag
+from lifestore.integers import abbreviate, check_size, from_text
+from lifestore.rules import LIFE, Grid, Rule
 
 _FIRST_CELLS = re.compile(rb"^[ \t]*[^#!\s]", re.MULTILINE)
 _LINE = re.compile(rb"\S.{0,%d}" % MAX_COMMENT_BYTES)
-_TAGGED = re.compile(r"#([A-Za-z]*)\s*(.*)", re.DOTALL)
-_HISTORY = re.compile(r"([^:]{1,200})(?:history|super)(\s*:.*)?", re.IGNORECASE)
 _POINT = re.compile(r"([-+]?[0-9]+)(?:\s*,\s*|\s+)([-+]?[0-9]+)")
 
 
@@ -93,7 +92,15 @@ class Document:
     def read_note(self, position: int, line: str) -> None:
         """Takes in a line that starts with `#` or `!`, as every format but MCell means it."""
         tag, text = split_tag(line)
-        if line.startswith("!"):
+        if tag in ("P", "R") and (not text or _POINT.fullmatch(text)):
+            # XLife's offsets. Golly does not apply one to RLE, but further down it would move a block.
+            if text and position > self.body:
+                raise self.error(
+                    position, f"#{tag} places a block only in a file that starts with #Life 1.05"
+                )
+        elif rule_text := rule_in(line):
+            self.set_rule_text(position, rule_text)
+        elif line.startswith("!"):
             self._read_labelled(position, line[1:])
         elif tag in ("C", "D"):
             self.add_comment(text)
@@ -101,24 +108,14 @@ class Document:
             self.add_comment(text and f"{'Name' if tag == 'N' else 'Author'}: {text}")
         elif tag == "CXRLE":
             self._read_extended(position, text)
-        elif tag in ("P", "R") and (not text or _POINT.fullmatch(text)):
-            # XLife's offsets. Golly does not apply one to RLE, but further down it would move a block.
-            if text and position > self.body:
-                raise self.error(
-                    position, f"#{tag} places a block only in a file that starts with #Life 1.05"
-                )
-        elif tag == "R" or (tag == "RULE" and " " not in text.lstrip("=: ")):
-            self.set_rule_text(position, text.lstrip("=: "))
         elif not (tag == "LIFE" and text.startswith("1.0")):
             self.add_comment(line[1:])
 
     def _read_labelled(self, position: int, text: str) -> None:
         label, _, value = text.partition(":")
-        if label.lower() == "rule":
-            self.set_rule_text(position, value.strip())
-        elif label.lower() == "position" and _POINT.fullmatch(value.strip()):
+        if label.lower() == "position" and _POINT.fullmatch(value.strip()):
             self._set_position(position, value.strip())
-        elif label.lower() == "generation" and value.strip().isdecimal():
+        elif label.lower() == "generation" and value.strip().removeprefix("-").isdecimal():
             self.set_generation(position, value.strip())
         else:
             self.add_comment(text)
@@ -148,7 +145,7 @@ class Document:
         self.rule_text = text
 
     def set_generation(self, position: int, text: str) -> None:
-        if not re.fullmatch(r"[0-9][0-9,]*", text):
+        if not re.fullmatch(r"[-+]?[0-9][0-9,]*", text):
             raise self.error(position, f"{text[:40]!r} is not a generation")
         self.generation = whole_number(text.replace(",", ""))
 
@@ -157,26 +154,27 @@ class Document:
         self._is_rule_settled = True
         if not self.rule_text:
             return
-        history = _HISTORY.fullmatch(self.rule_text)
         try:
-            own_rule = parse_rule(history[1] + (history[2] or "") if history else self.rule_text)
+            own_rule, self.has_history, remark = read_rule(self.rule_text)
         except RuleError:
             if not self.chosen_rule:
-                parse_rule(self.rule_text)  # Refuses it under its whole name.
                 raise
             self.is_foreign = True
             return
         self.rule = self.chosen_rule or own_rule
         self.grid = own_rule.grid or self.grid
-        if history:
-            self.has_history = True
-            self.remarks.append(f"{self.rule_text} read as {self.rule}, with its odd states alive")
+        if self.has_history:
+            self.remarks.append(f"{self.rule_text[:100]} read as {self.rule}, with its odd states alive")
+        elif remark and not self.chosen_rule:
+            self.remarks.append(f"the rule {self.rule_text[:100]!r} read as {self.rule}")
 
-
-def split_tag(line: str) -> tuple[str, str]:
-    """`#C text` as C and text."""
-    match = _TAGGED.match(line)
-    return (match[1].upper(), match[2]) if match else ("", line)
+    def first_generation(self) -> int:
+        """Golly counts from below 0 too. Where the background alternates, the parity says what it is."""
+        if self.generation >= 0:
+            return self.generation
+        generation = self.generation % len(self.rule.phases)
+        self.remarks.append(f"generation {abbreviate(self.generation)} read as {generation}")
+        return generation
 
 
 def whole_number(digits: str) -> int:

@@ -5,8 +5,9 @@ from itertools import islice
 
 from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
-from lifestore.formats.document import Document, split_tag
+from lifestore.formats.document import Document
 from lifestore.formats.limits import MAX_FILE_BYTES
+from lifestore.formats.notes import split_tag
 from lifestore.formats.output import check_spread, encode_lines, too_large
 from lifestore.formats.plaintext import LIVE_MARKS
 from lifestore.integers import abbreviate, to_text

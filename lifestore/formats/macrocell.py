@@ -10,9 +10,10 @@ from lifestore.errors import InputError, LimitError, RuleError
 from lifestore.formats import kernels
 from lifestore.formats.canvas import split_tiles
 from lifestore.formats.comments import comment_lines
-from lifestore.formats.document import Document, split_tag
+from lifestore.formats.document import Document
 from lifestore.formats.kernels import layout
 from lifestore.formats.limits import MAX_MACROCELL_LINES, MAX_NODES, MAX_TILES
+from lifestore.formats.notes import split_tag
 from lifestore.formats.output import TextBuffer, encode_lines, tile_array
 from lifestore.integers import to_text
 from lifestore.native.layout import pointer

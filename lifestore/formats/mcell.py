@@ -4,7 +4,8 @@ import re
 
 from lifestore.errors import RuleError
 from lifestore.formats.canvas import Canvas, alphabet
-from lifestore.formats.document import Document, split_tag
+from lifestore.formats.document import Document
+from lifestore.formats.notes import split_tag
 from lifestore.tree.geometry import bounding_box
 from lifestore.tree.node import Node
 from lifestore.tree.transform import shift

@@ -14,7 +14,7 @@ COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 """The standard library's module for each extension."""
 _PATTERNS = {*WRITTEN_FORMATS, ".mcl", ".l", ".xrle", ".apg", ".apgcode"}
 _PATTERNS_AND_ARCHIVES = {*_PATTERNS, ".zip", ".tar", ".tgz", ".tbz2", ".txz"}
-_KNOWN = {*_PATTERNS_AND_ARCHIVES, *COMPRESSORS, ".txt"}
+_KNOWN = {*_PATTERNS_AND_ARCHIVES, *COMPRESSORS, ".zst", ".txt"}
 
 
 def split_extensions(path: str | os.PathLike[str]) -> tuple[str, str | None]:

@@ -50,7 +50,7 @@ def parse(data: bytes, name: str, rule: Rule | None = None) -> Parsed:
             document.rule.check_cells(bounding_box(root))
         except InputError as error:
             raise FormatError(str(error)) from error
-    state = State(document.rule, document.generation, root)
+    state = State(document.rule, document.first_generation(), root)
     return Parsed(state, gather_metadata(document.comments), "; ".join(document.remarks))
 
 

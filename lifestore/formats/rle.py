@@ -22,7 +22,7 @@ from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 SIGNATURE = re.compile(rb"^[ \t]*x[ \t]*=[ \t]*[0-9]+[ \t,;]*y[ \t]*=", re.IGNORECASE | re.MULTILINE)
 HEADER_START = re.compile(rb"[ \t]*[xX][ \t]*=")
-_HEADER = re.compile(r"x\s*=\s*([0-9]+)[\s,;]*y\s*=\s*([0-9]+)[\s,;]*(|[a-z]+\s*=.*)", re.IGNORECASE)
+_HEADER = re.compile(r"x\s*=\s*([0-9]+)[\s,;]*y\s*=\s*([0-9]+)[\s,;]*(|[a-z]+\s*=.*|[#(].*)", re.IGNORECASE)
 _RULE = re.compile(r"\br[a-z]*\s*=(.*?)(?:[,;] *[a-z]+ *=|$)", re.IGNORECASE)
 
 _SYNTAX = {"DIGIT": b"0123456789", "ROW": b"$", "END": b"!"}
@@ -66,7 +66,7 @@ def read(document: Document) -> Node:
 def _read_header(document: Document) -> tuple[int, int]:
     line = document.rest_of_line(document.body)
     header = _HEADER.fullmatch(line) if len(line) < 20_000 else None
-    if not header or "$" in line or "!" in line:
+    if not header or re.match("[^#(]*[$!]", line):
         is_unfinished = document.line_end(document.body) == len(document.text) and "!" not in line
         cause = "the file is cut short" if is_unfinished else "bad header"
         raise document.error(document.body, f"{cause}: expected a line like `x = 3, y = 3, rule = B3/S23`")

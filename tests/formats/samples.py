@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
 import tarfile
 import zipfile
 
@@ -25,6 +26,10 @@ GLIDERS = {
     "apgcode": "#C a note\nxq4_456\n",
 }
 COMPRESSIONS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
+if sys.version_info >= (3, 14):
+    from compression import zstd
+
+    COMPRESSIONS["zst"] = zstd.compress
 
 
 def read(text, rule=None):
@@ -58,3 +63,18 @@ def tarred(files):
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))
     return stream.getvalue()
+
+
+def old_tarred(files):
+    """As Unix V7 wrote it: the header ends before the place of the ustar mark."""
+    blocks = []
+    for name, content in files.items():
+        header = b"%-100b0000644\0%b%011o\0%011o\0" % (
+            name.encode().ljust(100, b"\0"),
+            b"0000000\0" * 2,
+            len(content),
+            0,
+        )
+        header += b"%06o\0 " % (sum(header) + 8 * ord(" "))
+        blocks += [header.ljust(512, b"\0"), content, bytes(-len(content) % 512)]
+    return b"".join(blocks) + bytes(1024)

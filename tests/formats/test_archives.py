@@ -1,6 +1,7 @@
 import gzip
 import io
 import os
+import sys
 import zipfile
 
 import pytest
@@ -9,7 +10,7 @@ from lifestore.errors import FormatError, InputError, LimitError
 from lifestore.formats import archives
 from lifestore.formats.limits import MAX_NESTING
 from lifestore.formats.reading import read_file
-from tests.formats.samples import COMPRESSIONS, GLIDERS, tarred, zipped
+from tests.formats.samples import COMPRESSIONS, GLIDERS, old_tarred, tarred, zipped
 from tests.support import soup
 
 SMALL = GLIDERS["rle"].encode()
@@ -20,7 +21,11 @@ PACKERS = {
     "stored zip": lambda files: zipped(files, zipfile.ZIP_STORED),
     "bzip2 zip": lambda files: zipped(files, zipfile.ZIP_BZIP2),
     "lzma zip": lambda files: zipped(files, zipfile.ZIP_LZMA),
+    **({"zstd zip": lambda files: zipped(files, zipfile.ZIP_ZSTANDARD)} if "zst" in COMPRESSIONS else {}),
     "tar": tarred,
+    "old tar": old_tarred,
+    "windows zip": lambda files: zipped({"a\\": b"", **{n.replace("/", "\\"): c for n, c in files.items()}}),
+    "unsplit zip": lambda files: b"PK00" + zipped(files),
     **{f"tar.{name}": lambda files, pack=pack: pack(tarred(files)) for name, pack in COMPRESSIONS.items()},
 }
 
@@ -77,6 +82,25 @@ def test_a_damaged_member_does_not_stop_the_rest():
     found = unpacked(data)
     assert "CRC" in str(found["in/bad"])
     assert found["in/good"] == SMALL
+
+
+def test_a_tar_archive_whose_first_name_looks_like_a_signature():
+    assert unpacked(tarred({"BZh.rle": SMALL})) == {"in/BZh.rle": SMALL}
+
+
+@pytest.mark.parametrize("packer", PACKERS)
+def test_damage_anywhere_is_reported_and_never_raised(packer):
+    data = PACKERS[packer]({"small.rle": SMALL})
+    outcomes = set()
+    for place in range(min(len(data), 600)):
+        damaged = data[:place] + bytes([data[place] ^ 0x55]) + data[place + 1 :]
+        outcomes |= {isinstance(content, InputError) for content in unpacked(damaged).values()}
+    assert True in outcomes
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="this Python has Zstandard")
+def test_zstandard_is_named_where_python_lacks_it():
+    assert "Python 3.14" in str(unpacked(b"\x28\xb5\x2f\xfd" + bytes(20))["in"])
 
 
 def test_no_file_comes_from_a_tar_archive_whose_checksum_fails():

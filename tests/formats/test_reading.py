@@ -98,6 +98,13 @@ def test_cells(text, expected):
         ("[M2]\n#RHighLife\n#G 7\n*$\n", "B36/S23", 7),
         (f"[M2]\n#G 1{'0' * 4500}\n", "B3/S23", 10**4500),
         ("#Life 1.05\n#R 125/36\n*\n", "B36/S125", 0),
+        ("#CXRLE Gen=-21\nx=1,y=1\no!", "B3/S23", 0),
+        ("#CXRLE Gen=-21\nx=1,y=1,rule=B03/S23\no!", "B03/S23", 1),
+        ("[M2]\n#G -4\n*$\n", "B3/S23", 0),
+        ("x = 1, y = 1, rule = B3/S23:T8,6 (a torus!)\no!", "B3/S23:T8,6", 0),
+        ("x = 1, y = 1, rule = 34 Life, of course\no!", "B34/S34", 0),
+        ("x = 1, y = 1 # a cell\no!", "B3/S23", 0),
+        ("!Rule: Life, but also works in HighLife\nO", "B3/S23", 0),
         ("xq4_153/b38s23", "B38/S23", 0),
         ("#MCell 4.20\n#GAME Life\n#RULE 23/36\n#BOARD 20x10\n#WRAP 1\n#L A\n", "B36/S23:T20,10", 0),
         ("#MCell 4.20\n#GAME Rules table\n#GOLLY B2/S\n#BOARD 20x10\n#L A\n", "B2/S:P20,10", 0),
@@ -170,7 +177,12 @@ def test_chosen_rule_replaces_the_files_own():
         ("x = 3, y = 1\no0bo!", FormatError, "a run of length 0"),
         ("x = 3, y = 1\n3o\nx = 1, y = 1\no!", FormatError, "line 3: unexpected '='"),
         ("#CXRLE Pos=1\nx = 1, y = 1\no!", FormatError, "line 1: expected two coordinates"),
-        ("#CXRLE Gen=-1\nx = 1, y = 1\no!", FormatError, "not a generation"),
+        ("#RNoSuchRule\nx = 1, y = 1\no!", RuleError, "NoSuchRule"),
+        ("#Rb2/s/3\nx = 1, y = 1\no!", RuleError, "Generations"),
+        ("x = 1, y = 1, rule = 345/2/4 (Star Wars)\no!", RuleError, "Generations"),
+        ("x = 1, y = 1, rule = Life without Deth\no!", RuleError, "Deth"),
+        ("x = 1, y = 1, rule = B3/S23, B36/S23\no!", RuleError, "B3/S23, B36/S23"),
+        ("#CXRLE Gen=soon\nx = 1, y = 1\no!", FormatError, "not a generation"),
         ("x = 1, y = 1\n#CXRLE Pos=1,1\no!", FormatError, "line 2: the position belongs at the top"),
         ("x = 1, y = 1\n#r 23/36\no!", FormatError, "line 2: the rule belongs at the top"),
         ("x = 6, y = 1, rule = B3/S23:T4,4\n6o!", FormatError, "cells outside the grid"),
@@ -218,6 +230,47 @@ def test_metadata():
     comments = "One (see https://a.org/B_(c)).", "Author: Another", "Below,", "and further."
     assert metadata == Metadata("Gun", "Bill", comments, ("https://a.org/B_(c)", "www.d.org/e"))
     assert read("!Name: Gun\n!Author: Bill\n!One\nO\n")[1] == Metadata("Gun", "Bill", ("One",))
+
+
+@pytest.mark.parametrize(
+    "remark",
+    ["", " (HighLife)", " HighLife", ", a variant", " - by Nathan", " # note", "; note", " [a]", "."],
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x = 1, y = 1, rule = {}\no!",
+        *(f"{tag}{{}}\nx = 1, y = 1\no!" for tag in ("#R", "#r", "#r ", "#Rule: ", "#RULE ")),
+        *(f"{label}{{}}\nO\n" for label in ("!Rule: ", "!Rules: ", "!rule = ")),
+        "#Life 1.05\n#R{}\n*\n",
+        "#Life 1.06\n#R{}\n0 0\n",
+        "[M2]\n#R{}\n*$\n",
+        "#MCell\n#RULE {}\n#L A\n",
+    ],
+)
+def test_a_rule_may_touch_its_tag_and_have_a_remark(text, remark):
+    for spelling in "B36/S23", "b36/s23", "23/36":
+        assert read(text.format(spelling + remark))[0].rule.name == "B36/S23"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("#CFound in a soup", Metadata(comments=("Found in a soup",))),
+        ("#Cand later shrunk", Metadata(comments=("and later shrunk",))),
+        ("#CLWSS gun", Metadata(comments=("LWSS gun",))),
+        ("#DA gun", Metadata(comments=("A gun",))),
+        ("#NGlider", Metadata(title="Glider")),
+        ("#OBill", Metadata(author="Bill")),
+        ("#Name: Glider", Metadata(title="Glider")),
+        *(
+            (f"#{words}", Metadata(comments=(words,)))
+            for words in ("Created by me", "Note this", "Remember this", "RLE file", "Rule of thumb")
+        ),
+    ],
+)
+def test_a_tag_may_touch_its_text(line, expected):
+    assert read(f"{line}\nx = 1, y = 1\no!")[1] == expected
 
 
 def test_a_second_pattern_in_a_file_is_mentioned():
