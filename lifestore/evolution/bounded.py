@@ -205,10 +205,10 @@ def _reachable(grid: Grid, box: Box, reach: int) -> tuple[Grid, tuple[int, int]]
 def _with_copies(root: Node, grid: Grid, origin: tuple[int, int], across: int, down: int) -> Node:
     """Adds what the joined edges show within so many columns and rows of the grid."""
     left, top = origin
-    to_origin = gluing.Placement(IDENTITY, left, top)
+    to_origin = gluing.Isometry(IDENTITY, left, top)
     parts = [root]
-    for placement, (x, y, width, height) in gluing.copies(grid, across, down):
-        matrix, dx, dy = to_origin.after(placement).after(to_origin.inverse())
+    for isometry, (x, y, width, height) in gluing.copies(grid, across, down):
+        matrix, dx, dy = to_origin.after(isometry).after(to_origin.inverse())
         parts.append(window(shift(transform(root, matrix), dx, dy), Box(left + x, top + y, width, height)))
     return reduce(union, parts)
 

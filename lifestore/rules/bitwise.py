@@ -28,11 +28,8 @@ def _configurations(neighbourhood: int) -> list[int]:
 
 def parse_map(text: str) -> int | None:
     match = re.fullmatch("(?ai:map)([A-Za-z0-9+/]*)(?:==)?", text)
-    if not match:
+    if not match or not (neighbourhood := _NEIGHBOURHOOD_OF_LENGTH.get(len(match[1]))):
         return None
-    neighbourhood = _NEIGHBOURHOOD_OF_LENGTH.get(len(match[1]))
-    if neighbourhood is None:
-        raise RuleError(f"a MAP string has 86, 22 or 6 characters, not {len(match[1])}")
     bits = "".join(f"{byte:08b}" for byte in b64decode(match[1] + "=="))
     next_state = dict(zip(_configurations(neighbourhood), map(int, bits), strict=True))
     return tabulate(lambda configuration: next_state[configuration & (neighbourhood | CENTRE)])

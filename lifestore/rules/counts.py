@@ -57,14 +57,11 @@ _ARRANGEMENTS = {
     },
 }
 
-_TERM = re.compile(r"([0-9])(-?)([ac-gi-rtuw-z]*)")
-_TERMS = r"(?:[0-9]-?[ac-gi-rtuw-z]*)*"
-_ORDERS = (
-    rf"b(?P<birth>{_TERMS})(?:(?:[/_]s?|s)(?P<survival>{_TERMS}))?",
-    rf"s(?P<survival>{_TERMS})(?:(?:[/_]b?|b)(?P<birth>{_TERMS}))?",
-    rf"(?P<survival>{_TERMS})[/_]b?(?P<birth>{_TERMS})",
-    rf"(?P<birth>{_TERMS})[/_]s(?P<survival>{_TERMS})",
-)
+_LETTERS = "[ac-gi-km-rtuw-z]*"
+_TERM = re.compile(rf"([0-9])(-?)({_LETTERS})")
+_TERMS = rf"((?:[0-9]-?{_LETTERS})*)"
+# Two halves, each labelled B or S or left to be the other one; then a Generations rule's 2 states.
+_HALVES = rf"([bs]?){_TERMS}(?:(?:[/_]|(?=[bs]))([bs]?){_TERMS}(?:/[cg]?2)?)?([vh]?)"
 
 
 @cache
@@ -89,30 +86,36 @@ def _by_letter(count: int) -> dict[str, int]:
 
 def parse(text: str) -> int | None:
     """The table that `text` spells, or None if it is in another notation."""
-    for order in _ORDERS:
-        if match := re.fullmatch(order + "(?P<neighbourhood>[vh]?)", text.lower()):
-            neighbourhood = NEIGHBOURHOODS[match["neighbourhood"].upper()]
-            birth, survival = (
-                _parse_terms(match[half] or "", neighbourhood) for half in ("birth", "survival")
-            )
-            return birth | survival << CENTRE
-    return None
+    labels_first = re.sub(r"^([^bs/]*)([bs])/([^bs/]*)([bs])", r"\2\1/\4\3", text.lower())  # 3B/23S
+    match = re.fullmatch(_HALVES, labels_first)
+    if not match or match.group(1, 3) in (("b", "b"), ("s", "s"), ("", None)):
+        return None
+    halves = match[2], match[4] or ""
+    birth, survival = halves if match[1] == "b" or match[3] == "s" else halves[::-1]
+    neighbourhood = NEIGHBOURHOODS[match[5].upper()]
+    return _parse_terms(birth, neighbourhood) | _parse_terms(survival, neighbourhood) << CENTRE
 
 
 def _parse_terms(terms: str, neighbourhood: int) -> int:
-    counts, table = _by_count(neighbourhood), 0
+    """A repeated count pools its letters: 2-a2-e is 2-ae. Golly runs 22a as 2 but calls it 2a, so a
+    count that comes in two forms is refused."""
+    counts = _by_count(neighbourhood)
+    includes: dict[int, bool | None] = {}
+    included = excluded = 0
     for digit, minus, letters in _TERM.findall(terms):
-        count, named = int(digit), 0
+        count, form = int(digit), not minus if letters else None
         if count >= len(counts):
             raise RuleError(f"a cell has only {len(counts) - 1} neighbours")
         if letters and neighbourhood != MOORE:
             raise RuleError("lifestore runs non-totalistic V and H rules only as MAP strings")
-        for letter in letters:
-            if letter not in _by_letter(count):
-                raise RuleError(f"Hensel notation has no {count}{letter}")
-            named |= _by_letter(count)[letter]
-        table |= named if letters and not minus else counts[count] & ~named
-    return table
+        if includes.setdefault(count, form) != form:
+            raise RuleError(f"the count {count} comes twice, in forms that conflict; write it once")
+        if unknown := set(letters).difference(_by_letter(count)):
+            raise RuleError(f"Hensel notation has no {count}{min(unknown)}")
+        named = sum(_by_letter(count)[letter] for letter in set(letters))
+        included |= named if form else counts[count]
+        excluded |= 0 if form else named
+    return included & ~excluded
 
 
 def spell(table: int) -> str | None:

@@ -8,7 +8,7 @@ from lifestore.errors import RuleError
 PLANE, TORUS, KLEIN_BOTTLE, CROSS_SURFACE, SPHERE = "PTKCS"
 MAX_SIDE = 2_000_000_000
 
-_SIDE = r"([0-9]{1,12})(\*?)([-+][0-9]{1,12})?"
+_SIDE = r"([0-9]+)(\*?)([-+][0-9]+)?"
 
 
 class Grid(NamedTuple):
@@ -49,13 +49,15 @@ class Grid(NamedTuple):
 
 def parse_grid(suffix: str) -> Grid | None:
     """None for a grid that is unbounded both ways."""
-    if re.fullmatch("[PT]?", suffix.upper()):
+    # A space between digits stays, to be refused: T30 20 is not T3020.
+    suffix = re.sub(r"(?<![0-9]) | (?![0-9])", "", " ".join(suffix.upper().split()))
+    if re.fullmatch("(?:[PT],?)?", suffix):
         return None
-    match = re.fullmatch(rf"([PTKCS]){_SIDE}(?:,{_SIDE}|,)?", suffix.upper())
+    match = re.fullmatch(rf"([PTKCS])(?:{_SIDE}|(?=,[0-9]))(?:,{_SIDE}|,)?", suffix)
     if not match:
         raise RuleError("write a bounded grid like :P30,20, :T30+5,20, :K30*,20, :C30,20 or :S30")
     topology = match[1]
-    width, height = int(match[2]), int(match[5] or match[2])
+    width, height = int(match[2] or 0), int(match[5] or match[2])
     stars = bool(match[3]), bool(match[6])
     shifts = int(match[4] or 0), int(match[7] or 0)
     _check(topology, width, height, stars, shifts)
@@ -79,8 +81,8 @@ def _reduced(shift: int, side: int) -> int:
 
 
 def _check(topology: str, width: int, height: int, stars: tuple[bool, bool], shifts: tuple[int, int]) -> None:
-    if max(width, height) > MAX_SIDE:
-        raise RuleError(f"a grid's side is at most {MAX_SIDE:,}")
+    if max(width, height, *map(abs, shifts)) > MAX_SIDE:
+        raise RuleError(f"a grid's side or shift is at most {MAX_SIDE:,}")
     if not (width and height) and (topology not in (PLANE, TORUS) or any(shifts)):
         raise RuleError("only a plane, or a torus without a shift, can be unbounded in one direction")
     if topology == SPHERE and width != height:

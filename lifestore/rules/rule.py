@@ -1,10 +1,12 @@
 """A rule as a value: one transition table and one grid, however it was spelled."""
 
+import re
 from functools import cached_property, lru_cache
 from hashlib import blake2b
 
 from lifestore.errors import InputError, RuleError
-from lifestore.rules import bitwise, counts, names, table
+from lifestore.rules import aliases, bitwise, counts, table
+from lifestore.rules.families import family_of
 from lifestore.rules.grid import Grid, parse_grid
 from lifestore.rules.table import Matrix
 
@@ -82,9 +84,10 @@ class Rule:
 def parse_rule(text: str) -> Rule:
     if len(text) > MAX_LENGTH:
         raise RuleError(f"cannot run rule {text[:40]!r}...: it is longer than {MAX_LENGTH} characters")
-    transitions, _, suffix = "".join(text.split()).partition(":")
+    # No rule is one digit, but a name may start like "9:43".
+    transitions, suffix, *_ = *re.split(r"(?<!^[0-9]):", text.strip(), maxsplit=1), ""
     try:
-        return Rule(_parse_table(names.expand(transitions)), parse_grid(suffix))
+        return Rule(_parse_table("".join(transitions.split())), parse_grid(suffix))
     except RuleError as cause:
         raise RuleError(f"cannot run rule {text.strip()!r}: {cause}") from None
 
@@ -93,7 +96,13 @@ def _parse_table(text: str) -> int:
     for parse in (counts.parse, bitwise.parse_map, bitwise.parse_wolfram):
         if (transitions := parse(text)) is not None:
             return transitions
-    raise RuleError(names.why_not_run(text))
+    if family := family_of(text):
+        raise RuleError(f"it is {family}, which lifestore does not run")
+    if notation := aliases.meaning(text):
+        return _parse_table(notation)
+    if text.lower().startswith("map"):
+        raise RuleError("a MAP string has 86, 22 or 6 base64 characters")
+    raise RuleError("it is unknown or a rule table; write a rule like B36/S23, B2-a/S12, MAP... or HighLife")
 
 
 LIFE = parse_rule("B3/S23")

@@ -121,5 +121,5 @@ def _halo(grid: Grid, depth: int) -> list[Patch]:
     if grid.topology == PLANE:
         above_and_below = [Patch(-1, y, grid.width + 2, 1, True) for y in (-1, grid.height)]
         return above_and_below + [Patch(x, 0, 1, grid.height, True) for x in (-1, grid.width)]
-    views = ((copy.box, copy.placement.inverse()) for copy in gluing.copies(grid, depth, depth))
+    views = ((copy.box, copy.isometry.inverse()) for copy in gluing.copies(grid, depth, depth))
     return [Patch(*box, False, *view.matrix, view.dx, view.dy) for box, view in views]

@@ -105,7 +105,7 @@ def _join_top_and_bottom(framed, alive, twist, shift):
     framed[:] = np.pad(np.vstack([above, alive, below]), ((0, 0), (1, 1)), mode="wrap")
 
 
-def golly_advance(folder, spelling, cells, start, target):
+def golly_advance(folder, spelling, cells, start, target, program=("bgolly",)):
     """The file that bgolly's QuickLife writes, which holds the cells' shape but not their place."""
     left, top = min(x for x, _ in cells), min(y for _, y in cells)
     width, height = max(x for x, _ in cells) - left + 1, max(y for _, y in cells) - top + 1
@@ -113,6 +113,6 @@ def golly_advance(folder, spelling, cells, start, target):
     body = "$\n".join(rows)
     header = f"#CXRLE Pos={left},{top} Gen={start}\nx = {width}, y = {height}, rule = {spelling}"
     (folder / "in.rle").write_text(f"{header}\n{body}!\n")
-    command = ["bgolly", "-q", "-q", "-m", str(target), "-o", folder / "out.rle", folder / "in.rle"]
+    command = [*program, "-q", "-q", "-m", str(target), "-o", folder / "out.rle", folder / "in.rle"]
     subprocess.run(command, check=True, capture_output=True, timeout=30)
     return (folder / "out.rle").read_text()

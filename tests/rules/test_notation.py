@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from lifestore.errors import InputError, RuleError
 from lifestore.rules import LIFE, Rule, parse_rule
-from lifestore.rules.names import WELL_KNOWN
 from tests.rules.oracles import FAMILIES, GRIDS, golly_advance, random_rule
 from tests.support import naive_step, needs_golly, picture, soup
 
@@ -18,6 +17,7 @@ LIFE_MAP = "MAPARYXfhZofugWaH7oaIDogBZofuhogOiAaIDogIAAgAAWaH7oaIDogGiA6ICAAIAAa
     [
         *("B3/S23", "b3s23", "23/3", "S23/B3", "s23b3", "B3_S32", "B3/23", "23/B3", " B3 / S23 ", "23/3/2"),
         *("Life", "LIFE", "Conway's Life", "B3/S23:", "B3/S23:T0,0", "B3aceijknqry/S2-3", "B3/S23/C2"),
+        *("23B3", "3S23", "3B/23S", "23S/3B", "B3-S23", "B33/S232", "B3/S23:T,", "B3/S2ace2ikn3"),
         *(LIFE_MAP, LIFE_MAP + "=="),
     ],
 )
@@ -43,6 +43,12 @@ def test_life_moves_a_glider():
         ("b2/s34h", "B2/S34H"),
         ("013/2v", "B2/S013V"),
         ("w30", "W30"),
+        ("B3/S2-a2-e3", "B3/S2-ae3"),
+        ("B2-a32-e2-a/S", "B2-ae3/S"),
+        ("23B36", "B36/S23"),
+        ("23-qb2n3", "B2n3/S23-q"),
+        ("B3/S23:T,10", "B3/S23:T0,10"),
+        ("B3/S23 : T 30 + 5, 20", "B3/S23:T30+5,20"),
         ("/2", "B2/S"),
         ("B3/S23:T10-13,20", "B3/S23:T10-3,20"),
         ("B3/S23:T10+10,20", "B3/S23:T10,20"),
@@ -55,10 +61,6 @@ def test_life_moves_a_glider():
 )
 def test_canonical_names(spelling, name):
     assert parse_rule(spelling).name == name
-
-
-def test_well_known_names_are_listed_canonically():
-    assert {name: parse_rule(name).name for name in WELL_KNOWN} == WELL_KNOWN
 
 
 @needs_golly
@@ -101,6 +103,13 @@ def test_any_text_is_a_rule_or_is_refused(text):
         ("B5/S2V", "only 4 neighbours"),
         ("B1a/S", "no 1a"),
         ("B2o/S2m34H", "only as MAP strings"),
+        *((spelling, "2 comes twice") for spelling in ("B22a/S", "B2a2/S", "B3/S2-a32", "B3/S2a2-e")),
+        *((spelling, "unknown") for spelling in ("23", "B3/B6", "S2S3", "3B23S", "B2a-e/S", "B2--a/S")),
+        (LIFE_MAP + "/3", "Generations"),
+        ("B3/S23L", "triangular"),
+        ("B3/S23|B2/S", "alternating"),
+        ("B3/S23:T30 20", "write a bounded grid"),
+        ("B3/S23:T10+4294967297,10", "at most"),
         ("MAPabc", "86, 22 or 6"),
         ("W31", "even number"),
         ("B3/S23:Q5", "write a bounded grid"),
@@ -117,6 +126,18 @@ def test_refusals_name_the_rule_and_the_cause(spelling, cause):
     with pytest.raises(RuleError, match=cause) as refusal:
         parse_rule(spelling)
     assert repr(spelling) in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("B/S", "B3/S23", "B2-a/S12", "B4aceikny/S", "B01c2-ak/S3aceik8", "B2/S34H"),
+        *("B0/S4V", "B/S012345678", "W110", "MAPAAD//w", "MAPBARISEhIgIBISICAgIAAAA", "B3/S23:P0,9"),
+        *("W30:T10-3,20", "B3/S23:T7,2000000000+1999999999", "B3/S23:K10,20*+1", "B3/S23:C7,7", "B3/S23:S8"),
+    ],
+)
+def test_the_names_that_stores_hold_are_still_canonical(name):
+    assert parse_rule(name).name == name
 
 
 def test_different_rules_have_different_keys():
