@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from threading import Event
 from typing import TYPE_CHECKING
 
 import click
 
-from lifestore.cli import options, output, signals
+from lifestore.cli import options, output
 from lifestore.cli.group import Ending
 from lifestore.errors import LimitError, Stopped
 from lifestore.integers import abbreviate, to_text
+from lifestore.stopping import HeldSignals
 
 if TYPE_CHECKING:
     from lifestore.api.runs import Outcome
@@ -58,7 +60,7 @@ def command(
 
         destination = Destination(output.target(path, format), format, store.path)
     pattern = store.pattern(source, rule)
-    with signals.deferred() as stop:
+    with HeldSignals(stop := Event()):
         outcome = pattern.evolve(to, by=by, stop=stop)
         report(outcome, as_json, as_note=path == "-")
     click.get_current_context().ensure_object(Ending).never_freed += pattern, outcome

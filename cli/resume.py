@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from threading import Event
 from typing import TYPE_CHECKING
 
 import click
 
-from lifestore.cli import options, output, signals
+from lifestore.cli import options, output
 from lifestore.cli.evolve import report
 from lifestore.errors import Stopped
 from lifestore.integers import abbreviate
+from lifestore.stopping import HeldSignals
 
 if TYPE_CHECKING:
     from lifestore.api.store import Store
@@ -37,7 +39,7 @@ def command(store: Store, name: str | None, abandon: bool, as_json: bool) -> Non
         for pattern, run in store.abandon(name):
             output.note(f"Abandoned the run of {pattern.name} to generation {abbreviate(run.target)}.")
     else:
-        with signals.deferred() as stop:
+        with HeldSignals(stop := Event()):
             for outcome in store.resuming(name, stop=stop):
                 report(outcome, as_json)
                 if not outcome.complete:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
+from lifestore import stopping
 from lifestore.analysis.derive import cycle_of
 from lifestore.analysis.limits import DEFAULT_BUDGET, DEFAULT_BUDGET_FOR_ALL, DEFAULT_GENERATIONS, Limits
-from lifestore.api.executors import Deadline, run_all
+from lifestore.api.executors import run_all
 from lifestore.api.generations import Generation, whole_generations
 from lifestore.api.work import Options, Work
 from lifestore.errors import InputError, NotFoundError, Stopped
@@ -61,7 +62,7 @@ class _Engine:
     def __init__(self, work: Work, unsaved_results: int = 0) -> None:
         self._work, self._unsaved_results = work, unsaved_results
         self._unsaved: Evolver | None = None
-        self.check = Deadline(work.settings).check
+        self.check = stopping.check
 
     def advance(self, state: State, target: int) -> tuple[State, int]:
         from lifestore.evolution.evolver import Evolver
@@ -103,7 +104,9 @@ class Analysis:
         # All are found before any is catalogued, so that a wrong name changes nothing.
         chosen = [store[source] for source in sources or ()]
         if split:
-            self._records = [record for sheet in chosen for record in _split(sheet, self._work)]
+            with self._work as work:
+                self._records = [record for sheet in chosen for record in _split(sheet, work)]
+            self._work = store.work(**options)
         else:
             self._records = list({r.id: r for each in chosen if (r := each.catalogue().record)}.values())
         if many:
@@ -115,7 +118,8 @@ class Analysis:
     def __len__(self) -> int:
         return len(self._records)
 
-    def __iter__(self) -> Iterator[Analysed]:
+    @stopping.isolated
+    def __iter__(self) -> Generator[Analysed, None, None]:
         with self._work as work:
             yield from _analyze(self._records, self._limits, work, self._scheduler)
 

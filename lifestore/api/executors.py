@@ -19,9 +19,10 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+from lifestore import stopping
 from lifestore.api.pickling import dumps, loads
 from lifestore.api.work import Work
-from lifestore.errors import InputError, LifestoreError, Stopped
+from lifestore.errors import InputError, LifestoreError
 from lifestore.evolution.settings import MIN_MEMORY, Settings
 from lifestore.store import results
 from lifestore.store.database import Database
@@ -50,24 +51,6 @@ class _Pool(NamedTuple):
     workers: Callable[[], int]
 
 
-class Deadline:
-    """A call's time limit and its stop event."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._stop, self._end = settings.stop, None
-        if settings.time_limit is not None:
-            self._end = time.monotonic() + settings.time_limit
-
-    def remaining(self) -> float | None:
-        return None if self._end is None else max(self._end - time.monotonic(), 0)
-
-    def check(self) -> None:
-        if self._stop and self._stop.is_set():
-            raise Stopped("stopped on request; what was finished is saved")
-        if self.remaining() == 0:
-            raise Stopped("stopped at the time limit; what was finished is saved")
-
-
 def run_all(
     function: Callable[[Job, Work], Value],
     jobs: Iterable[tuple[Key, Job]],
@@ -81,18 +64,18 @@ def run_all(
     Every job gets a `Work` of its own on a scratch store, so that its value does not depend on where it ran
     or on what ran before it. The results that they compute are saved in the store of `work`.
     """
-    settings, deadline = work.settings, Deadline(work.settings)
+    settings = work.settings
     settings.check()
     queue = _Queue(jobs, batch)
     cores = settings.thread_count() if queue.has(2) else 1
     if scheduler and queue.has(1):
         theirs = Settings(memory=settings.memory, threads=1)
-        finished = _in_pool(partial(_cluster, scheduler), function, queue, theirs, deadline)
+        finished = _in_pool(partial(_cluster, scheduler), function, queue, theirs)
     elif cores > 1:
         theirs = Settings(memory=_share_of_memory(settings, cores), threads=1)
-        finished = _in_pool(partial(_local, cores), function, queue, theirs, deadline)
+        finished = _in_pool(partial(_local, cores), function, queue, theirs)
     else:
-        finished = _in_this_process(function, queue, settings._replace(progress=None), deadline)
+        finished = _in_this_process(function, queue, settings._replace(progress=None, time_limit=None))
     with closing(finished):
         for sent, outcome in finished:
             values, computed = loads(outcome)
@@ -133,12 +116,12 @@ def _packed(batch: _Batch) -> bytes:
 
 def _run_batch(function: _Function, jobs: bytes, settings: Settings) -> bytes:
     """Returns early from a slow batch, so that a stop or a lost worker wastes little."""
-    values, deadline, began = [], Deadline(settings), time.monotonic()
+    values, began = [], time.monotonic()
     computed: defaultdict[bytes, list[Result]] = defaultdict(list)
     with ExitStack() as scratch_stores:
         for job in loads(jobs):
             database = scratch_stores.enter_context(Database(None))
-            with Work(database, settings._replace(time_limit=deadline.remaining())) as work:
+            with Work(database, settings) as work:
                 values.append(function(job, work))
             for rule_key, result in results.every(database) if any(work.results()) else ():
                 computed[rule_key].append(result)
@@ -147,11 +130,11 @@ def _run_batch(function: _Function, jobs: bytes, settings: Settings) -> bytes:
         return dumps((values, computed))
 
 
-def _in_this_process(function: _Function, queue: _Queue, settings: Settings, deadline: Deadline) -> _Finished:
+def _in_this_process(function: _Function, queue: _Queue, settings: Settings) -> _Finished:
     while queue.has(1):
-        deadline.check()
+        stopping.check()
         batch = queue.take()
-        yield batch, _run_batch(function, _packed(batch), settings._replace(time_limit=deadline.remaining()))
+        yield batch, _run_batch(function, _packed(batch), settings)
 
 
 def _in_pool(
@@ -159,7 +142,6 @@ def _in_pool(
     function: _Function,
     queue: _Queue,
     settings: Settings,
-    deadline: Deadline,
 ) -> _Finished:
     """Keeps every worker fed. Dask gives a lost worker's batches to another; a local pool is replaced."""
     for _ in range(_MOST_LOSSES):
@@ -168,7 +150,7 @@ def _in_pool(
         try:
             with open_pool() as pool:
                 while queue.has(1) or running:
-                    deadline.check()
+                    stopping.check()
                     room = _BATCHES_PER_WORKER * max(pool.workers(), 1)
                     while len(running) < room and queue.has(1):
                         submitting = queue.take()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from lifestore import stopping
 from lifestore.api import generations, queries
 from lifestore.api.generations import Generation
 from lifestore.api.queries import Answer, Futures
@@ -168,18 +169,20 @@ class Pattern:
             raise NotFoundError(answer.reason)
         return answer
 
+    @stopping.isolated
     def series(
         self, moments: Iterable[Generation], window: Window | None = None, **options: Unpack[Options]
-    ) -> Iterator[Answer]:
+    ) -> Generator[Answer, None, None]:
         """Answers for many generations, each computed from the one before. Their figures are kept."""
         with self.store.work(**options) as work:
             futures = Futures(self, work, window, series=True)
             for moment in moments:
                 yield futures.answer(self.generation_of(moment))
 
+    @stopping.isolated
     def frames(
         self, moments: Iterable[Generation], window: Window | None = None, **options: Unpack[Options]
-    ) -> Iterator[Universe]:
+    ) -> Generator[Universe, None, None]:
         """Like `series`, but gives whole universes."""
         with self.store.work(**options) as work:
             futures = Futures(self, work, window, series=True)

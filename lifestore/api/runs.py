@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from lifestore import stopping
 from lifestore.api.queries import Futures
 from lifestore.api.universe import Universe
 from lifestore.errors import Stopped
@@ -50,6 +51,7 @@ def _carry_on(name: str, run: Run, start: State, work: Work) -> Outcome:
     database, reached = work.database, start
     computed_before, loaded_before = work.results()
 
+    @stopping.exempt()
     def checkpoint(state: State) -> None:
         nonlocal reached
         if state.generation > reached.generation:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from lifestore import stopping
 from lifestore.api import asking, sources
 from lifestore.api.generations import Generation
 from lifestore.api.pattern import Pattern, several
@@ -159,6 +160,7 @@ class Store:
         """Forgets the patterns, or none if a name is unknown. `gc` gives their space back."""
         catalogue.remove(self.database, *names)
 
+    @stopping.isolated
     def query(
         self,
         patterns: Iterable[Source] | None = None,
@@ -201,7 +203,8 @@ class Store:
             found = runs.unfinished(database, None if name is None else catalogue.get(database, name).id)
             return [(Pattern.of(self, catalogue.by_id(database, run.pattern_id)), run) for run in found]
 
-    def resuming(self, name: str | None = None, **options: Unpack[Options]) -> Iterator[Outcome]:
+    @stopping.isolated
+    def resuming(self, name: str | None = None, **options: Unpack[Options]) -> Generator[Outcome, None, None]:
         """Does `resume` as it is iterated."""
         from lifestore.api import runs
 

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Self, TypedDict
 
+from lifestore import stopping
 from lifestore.api.generations import Generation
 from lifestore.errors import Stopped
 from lifestore.evolution.settings import Progress, Settings
@@ -57,6 +58,10 @@ class Work(ExitStack):
         self._figures: dict[int, list[Figures]] = {}
         self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
 
+    def __enter__(self) -> Self:
+        self.enter_context(stopping.deadline(self.settings.time_limit, self.settings.stop))
+        return self
+
     @classmethod
     def in_memory(cls, settings: Settings | None = None) -> Work:
         """With no store behind it."""
@@ -87,6 +92,7 @@ class Work(ExitStack):
         if time.monotonic() >= self._next_save:
             self._save()
 
+    @stopping.exempt()
     def _save(self) -> None:
         kept, figures, self._snapshots, self._figures = self._snapshots, self._figures, [], {}
         if kept or figures:

@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, NamedTuple, Self
 
+from lifestore import stopping
 from lifestore.engine import memory
 from lifestore.engine.hashlife import Engine
 from lifestore.errors import InputError, LimitError, Stopped
 from lifestore.evolution import cone, writing
-from lifestore.evolution.interrupts import Interrupts
 from lifestore.evolution.jumps import jumps
 from lifestore.evolution.reading import ReadThrough
 from lifestore.evolution.settings import MIN_MEMORY, Progress, Settings
@@ -50,7 +50,10 @@ class _Loaded(NamedTuple):
 
 
 class Evolver:
-    """Evolves any universes, one at a time, through one cache. Leaving a `with` block saves its results."""
+    """Evolves any universes, one at a time, through one cache. Leaving a `with` block saves its results.
+
+    It stops at its caller's `stopping.deadline`.
+    """
 
     def __init__(self, database: Database | None = None, settings: Settings | None = None) -> None:
         self._database, self._settings = database, settings or Settings()
@@ -61,8 +64,7 @@ class Evolver:
         self._writer = writing.WriteBack(database) if database and database.writable else None
         self._loaded: _Loaded | None = None
         self._course = _Course(0, 0, 0)
-        self._interrupts = Interrupts()
-        self._between_slices = self._has_worked = False
+        self._has_worked = False
         self._pin: ExitStack | None = None
         self._computed_before = self.results_loaded = 0
 
@@ -117,7 +119,7 @@ class Evolver:
         if state.root.level > MAX_LEVEL:
             raise LimitError(f"the pattern is more than 2^{MAX_LEVEL} cells across")
         self._course = _Course(origin, target, state.generation, keep)
-        with self._interrupts:
+        with stopping.HeldSignals() as signals:
             try:
                 if self._has_worked:  # Calls that end within one slice would otherwise never be checked.
                     self._tick()
@@ -125,15 +127,12 @@ class Evolver:
                 yield self._course
                 if self._writer:
                     self._writer.wait()
-                self._between_slices = True
-                self._interrupts.deliver()  # Here, where it still leads to a checkpoint.
-                self._between_slices = False
+                signals.deliver()  # Here, where it still leads to a checkpoint.
             except BaseException as error:
-                between_slices, self._between_slices = self._between_slices, False
-                if not between_slices:
-                    self._drop_engine()  # It may have been left half-way through a change.
-                elif isinstance(error, Stopped | KeyboardInterrupt):
+                if isinstance(error, Stopped | KeyboardInterrupt) and not signals.forced:
                     self._save_at_stop()
+                else:
+                    self._drop_engine()  # It may have been left half-way through a change.
                 raise
             finally:
                 self._course.state = None  # It holds the engine.
@@ -196,16 +195,10 @@ class Evolver:
     def _tick(self) -> None:
         """What happens between slices of work."""
         settings, now = self._settings, time.monotonic()
-        self._between_slices = True
-        self._interrupts.deliver()
-        if settings.stop and settings.stop.is_set():
-            raise Stopped("stopped on request")
-        if settings.time_limit is not None and now - self._started >= settings.time_limit:
-            raise Stopped("stopped at the time limit")
+        stopping.check()
         if settings.progress and now >= self._next_progress:
             self._next_progress = now + PROGRESS_SECONDS
             settings.progress(self._progress(now))
-        self._between_slices = False
         if self._writer and not self._writer.is_busy() and now >= self._next_checkpoint:
             self._write_back(writing.RUNNING_SHARE, self._snapshot(), wait=False)
             self._next_checkpoint = time.monotonic() + settings.checkpoint_every
@@ -227,9 +220,10 @@ class Evolver:
         course = self._course
         if not self._writer or not course.keep or not course.state or course.generation == course.kept:
             return None
-        course.kept = course.generation
-        return partial(course.keep, course.state(course.generation))
+        state, course.kept = course.state(course.generation), course.generation
+        return partial(course.keep, state)
 
+    @stopping.exempt()
     def _save_at_stop(self) -> None:
         deadline = time.monotonic() + STOPPING_SECONDS
         snapshot = self._snapshot()
@@ -240,6 +234,7 @@ class Evolver:
         if self._writer:
             self._save_results(self._writer.allowance(share), also, wait=wait)
 
+    @stopping.exempt()
     def _save_results(self, seconds: float, also: Callable[[], None] | None, *, wait: bool) -> None:
         writer, loaded = self._writer, self._loaded
         if writer:

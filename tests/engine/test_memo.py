@@ -16,6 +16,7 @@ from lifestore.evolution.jumps import jumps
 from lifestore.evolution.settings import Settings
 from lifestore.formats.reading import read_file
 from lifestore.rules import LIFE, parse_rule
+from lifestore.stopping import deadline
 from lifestore.store.database import Database
 from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.node import levels
@@ -34,8 +35,8 @@ def database(tmp_path, monkeypatch):
         yield opened
 
 
-def evolve(database, state, target, **settings):
-    with Evolver(database, Settings(**settings)) as evolver:
+def evolve(database, state, target, stop=None, **settings):
+    with deadline(stop=stop), Evolver(database, Settings(**settings)) as evolver:
         return evolver.advance(state, target), evolver
 
 
