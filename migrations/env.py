@@ -1,8 +1,9 @@
-"""Alembic's entry point. Run it as `alembic -x db=PATH upgrade head`."""
+"""Alembic's entry point: from `store.revisions`, or by hand as `alembic -x db=PATH upgrade head`."""
 
 from pathlib import Path
 
 from alembic import context
+from sqlalchemy import Connection
 
 from lifestore.store import schema
 from lifestore.store.connections import connect
@@ -13,11 +14,18 @@ def _is_declared(name: str | None, kind: str, _parents: object) -> bool:
     return kind != "table" or not str(name).startswith("pattern_text")
 
 
-with connect(Path(context.get_x_argument(as_dictionary=True)["db"])) as connection:
-    # The connection begins no transaction by itself. This one makes the whole upgrade atomic.
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
+def _migrate(connection: Connection) -> None:
+    """Inside the caller's transaction, which makes the whole upgrade atomic."""
     context.configure(
         connection, target_metadata=schema.metadata, include_name=_is_declared, transactional_ddl=True
     )
     context.run_migrations()
-    connection.exec_driver_sql("COMMIT")
+
+
+if given := context.config.attributes.get("connection"):
+    _migrate(given)
+else:
+    with connect(Path(context.get_x_argument(as_dictionary=True)["db"])) as own:
+        own.exec_driver_sql("BEGIN IMMEDIATE")
+        _migrate(own)
+        own.exec_driver_sql("COMMIT")

@@ -3,7 +3,8 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,12 +13,17 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from lifestore.errors import DamageError, LifestoreError, NotFoundError, StoreError
-from lifestore.store import schema, speeds
+from lifestore.store import speeds
+from lifestore.store.forks import Driver
 
 _PAGE_BYTES = 4096
 _CACHE_KIB = 32 << 10
 _KEPT_LOG_BYTES = 64 << 20
 _BUSY_SECONDS = 60
+_MOMENT_MILLISECONDS = 100
+_UNLOCKED = f"vfs={'win32' if os.name == 'nt' else 'unix'}-none"
+_LEAST_SQLITE = (3, 37)
+"""Before it, `group_concat` cuts a blob at its first zero byte. The rest of our SQL needs 3.30."""
 
 
 def beside(path: Path, suffix: str) -> Path:
@@ -32,13 +38,24 @@ def can_write(path: Path) -> bool:
     return os.access(folder, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
 
 
-def connect(path: Path | None, *, writable: bool = True, salvage: bool = False) -> Connection:
+def has_log(path: Path) -> bool:
+    """Whether the log and its index are there. Without write access, SQLite takes locks only if they are."""
+    return beside(path, "wal").exists() and beside(path, "shm").exists()
+
+
+def read_only_options(path: Path, *, frozen: bool) -> str:
+    """A `frozen` connection takes no locks and notices no changes, so the caller must rule those out."""
+    if not frozen:
+        return "mode=ro"
+    return f"mode=ro&{_UNLOCKED}" if beside(path, "wal").exists() else "mode=ro&immutable=1"
+
+
+def connect(path: Path | None, options: str = "", *, salvage: bool = False) -> Connection:
     """A connection that begins no transaction by itself. It writes nothing to the file."""
-    options = "" if writable or path is None else _read_only_options(path)
+    _require_sqlite()
 
     def open_driver() -> sqlite3.Connection:
-        uri = f"{path.resolve().as_uri()}?{options}" if path else ":memory:"
-        driver = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False)
+        driver = Driver(path, options, timeout=_BUSY_SECONDS)
         # Damaged text must reach its row's check, which says more than a decoding error would.
         driver.text_factory = lambda data: data.decode(errors="surrogateescape")
         driver.create_collation("speed", speeds.compare_keys)
@@ -47,11 +64,13 @@ def connect(path: Path | None, *, writable: bool = True, salvage: bool = False) 
                 # The first makes SQLite open a file that is cut short, and the second distrust each page.
                 driver.executescript("PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON")
             if _UNLOCKED in options:
-                driver.execute("PRAGMA locking_mode = EXCLUSIVE")
+                driver.execute("PRAGMA locking_mode = EXCLUSIVE")  # Keeps the log's index in memory.
             driver.executescript(
                 f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA cache_size = -{_CACHE_KIB};"
                 f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}; PRAGMA synchronous = FULL;"
                 "PRAGMA foreign_keys = ON; PRAGMA secure_delete = OFF;"
+                # On macOS a plain sync leaves the data in the drive's cache.
+                "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;"
             )
         except BaseException as error:
             driver.close()
@@ -70,16 +89,19 @@ def _stay_connected(context: ExceptionContext) -> None:
     context.is_disconnect = False
 
 
-_UNLOCKED = f"vfs={'win32' if os.name == 'nt' else 'unix'}-none"
-
-
-def _read_only_options(path: Path) -> str:
-    """SQLite reads a log through an index file, which it cannot make in a read-only folder."""
-    if not beside(path, "wal").exists():
-        return "mode=ro&immutable=1"
-    if beside(path, "shm").exists():
-        return "mode=ro"
-    return f"mode=ro&{_UNLOCKED}"  # With exclusive locking, which keeps the index in memory.
+@cache
+def _require_sqlite() -> None:
+    try:
+        with closing(sqlite3.connect(":memory:")) as probe:
+            probe.execute("SELECT json(1), fts5_source_id()")
+        fault = "" if sqlite3.sqlite_version_info >= _LEAST_SQLITE else "too old"
+    except sqlite3.OperationalError:
+        fault = "built without one of them"
+    if fault:
+        raise StoreError(
+            f"lifestore needs SQLite {'.'.join(map(str, _LEAST_SQLITE))} or later, with JSON and FTS5. "
+            f"This Python's, {sqlite3.sqlite_version}, is {fault}; use a newer build of Python"
+        )
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
@@ -99,33 +121,21 @@ def run_interruptibly(connection: Connection, sql: str, *parameters: object) -> 
             raise
 
 
-def holds_store(connection: Connection, path: Path | None) -> bool:
-    """False for a blank file. Refuses any other that this release cannot use."""
-    owner, tables = connection.exec_driver_sql(
-        "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
-    ).one()
-    if not owner and not tables:
-        if path and path.stat().st_size == 1:  # SQLite takes such a file for an empty one.
-            raise StoreError(f"{path} is not a lifestore store")
-        return False
-    if owner != schema.APPLICATION_ID:
-        raise StoreError(f"{path} is not a lifestore store: it is another program's database")
-    revision = None
-    if connection.exec_driver_sql("PRAGMA table_info(alembic_version)").all():
-        revision = connection.exec_driver_sql("SELECT * FROM alembic_version").scalar()
-    if revision is None:
-        raise DamageError(f"the store {path} is damaged: it does not say its format; restore a backup")
-    if revision != schema.REVISION:
-        raise StoreError(
-            f"{path} is from a newer release of lifestore: it has format {revision!r}, "
-            f"and this release reads format {schema.REVISION!r}"
-        )
-    return True
+@contextmanager
+def impatient(connection: Connection) -> Iterator[None]:
+    """For work that can be left for later: it waits only a moment for other connections."""
+    driver = driver_of(connection)
+    try:
+        driver.execute(f"PRAGMA busy_timeout = {_MOMENT_MILLISECONDS}").close()
+        yield
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}").close()
 
 
-def create_tables(connection: Connection) -> None:
-    for statement in schema.creation_statements():
-        connection.exec_driver_sql(statement)
+def empty_log(connection: Connection) -> None:
+    """Moves the log into the file, as far as readers allow."""
+    with impatient(connection):
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-_POLL_SECONDS = 0.002
+from lifestore.store.forks import Driver
+
+POLL_SECONDS = 0.002
 _PATIENCE_SECONDS = 3
 
 
@@ -20,14 +20,12 @@ class FileLock:
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
-        self._connection: sqlite3.Connection | None = None
+        self._connection: Driver | None = None
 
     def acquire(self, *, shared: bool = False) -> bool:
         """Takes the lock if that needs no waiting."""
         if self._connection is None:
-            self._connection = sqlite3.connect(
-                self._path or ":memory:", timeout=0, isolation_level=None, check_same_thread=False
-            )
+            self._connection = Driver(self._path, timeout=0)
         try:
             self._connection.executescript(
                 "BEGIN; PRAGMA schema_version" if shared else "PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE"
@@ -43,19 +41,14 @@ class FileLock:
         if self._connection is not None:
             self._connection.rollback()
 
-    @contextmanager
-    def held(self, *, shared: bool = False) -> Iterator[None]:
-        """Waits as long as it takes: a checkpoint must outlast a `gc`. Ctrl-C ends the wait."""
+    def wait(self, *, shared: bool = False) -> None:
+        """Takes the lock, however long that takes: a checkpoint must outlast a `gc`. Ctrl-C ends the wait."""
         complain_at = time.monotonic() + _PATIENCE_SECONDS
-        try:
-            while not self.acquire(shared=shared):
-                if time.monotonic() > complain_at:
-                    logging.getLogger("lifestore").warning("Waiting for another process to finish writing")
-                    complain_at = float("inf")
-                time.sleep(_POLL_SECONDS)
-            yield
-        finally:
-            self.release()
+        while not self.acquire(shared=shared):
+            if time.monotonic() > complain_at:
+                logging.getLogger("lifestore").warning("Waiting for another process to finish writing")
+                complain_at = float("inf")
+            time.sleep(POLL_SECONDS)
 
     def close(self) -> None:
         if self._connection is not None:

@@ -1,14 +1,21 @@
-"""The tables of stored format 1. The migration in migrations/ makes the same ones."""
+"""The tables of the stored format, and what upkeep must know about each.
 
-from functools import cache
-from typing import Any
+A new table needs its definition, its line in `ROLES`, and a migration in migrations/ that makes the same one.
+Add tables rather than columns: an older release that has the store open goes on writing whole rows.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table, Text
-from sqlalchemy.dialects.sqlite import dialect
-from sqlalchemy.schema import CreateIndex, CreateTable, ExecutableDDLElement
+
+from lifestore.integers import from_text
+from lifestore.store.rows import Row, unpack
 
 APPLICATION_ID = int.from_bytes(b"LIFE")
-REVISION = "1"
+REVISIONS = ("1", "2")
+"""All formats, oldest first. The tables here are those of the last."""
 
 metadata = MetaData()
 
@@ -111,6 +118,7 @@ fates = Table(
     *_optional(Text, "speed", "direction", "apgcode"),
     *_required(Text, "census", "details", "keys", "roots"),
     *_required(Integer, "checksum"),
+    Index("ix_fates_kind", "kind"),
 )
 
 phases = Table(
@@ -133,16 +141,41 @@ alembic_version = Table("alembic_version", metadata, Column("version_num", Strin
 
 TEXT_INDEX = "fts5(name, title, author, comments, tokenize='unicode61 remove_diacritics 2')"
 
+Root = tuple[int, bytes, int]
+"""A tree's level, digest and population."""
 
-@cache
-def creation_statements() -> list[str]:
-    """SQL that makes an empty store. Importing Alembic would take a hundred times as long as running it."""
-    tables = metadata.tables.values()
-    definitions: list[ExecutableDDLElement] = [CreateTable(table) for table in tables]
-    definitions += [CreateIndex(index) for table in tables for index in table.indexes]
-    return [
-        *(str(definition.compile(dialect=dialect())) for definition in definitions),
-        f"CREATE VIRTUAL TABLE pattern_text USING {TEXT_INDEX}",
-        f"INSERT INTO alembic_version VALUES ('{REVISION}')",
-        f"PRAGMA application_id = {APPLICATION_ID}",
-    ]
+
+class Role(NamedTuple):
+    """Columns say the rest: rows with a `checksum` are verified, and a `pattern_id` names their owner."""
+
+    noun: str
+    """What reports call its rows."""
+    part: str
+    """Where `stats` counts it."""
+    roots: Callable[[Row], Sequence[Root]] | None = None
+    """The trees that a sound row needs."""
+    is_copied: bool = False
+    """Whether `merge` and `backup --only` bring a pattern's rows along as they are."""
+    since: str = REVISIONS[0]
+    """In a store of an earlier format, it reads as empty."""
+
+
+def _roots_of_fate(row: Row) -> list[Root]:
+    return [(level, bytes.fromhex(digest), from_text(count)) for level, digest, count in json.loads(row[-2])]
+
+
+ROLES = {
+    recent_digests: Role("digests", "digests"),
+    settled_digests: Role("digests", "digests"),
+    results: Role("results", "results", lambda row: [(row[4], row[3], unpack(row[5]))]),
+    snapshots: Role("snapshots", "snapshots", lambda row: [(row[8], row[2], unpack(row[3]))], is_copied=True),
+    figures: Role("rows of figures", "figures", is_copied=True),
+    patterns: Role("patterns", "patterns"),
+    runs: Role("runs", "runs"),
+    fates: Role("fates", "fates", _roots_of_fate),
+    phases: Role("fates' phases", "fates"),
+    fate_keys: Role("fates' keys", "fates"),
+}
+
+SEALED = [table for table in ROLES if "checksum" in table.c and table is not patterns]
+"""The tables with checksums, but for the catalogue, on which the others depend."""

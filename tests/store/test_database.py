@@ -1,25 +1,15 @@
 """Opening, refusing, transactions, and the schema."""
 
-import os
-import re
-import shutil
 import signal
 import sqlite3
-import subprocess
-import sys
-import tempfile
 import threading
-from argparse import Namespace
-from pathlib import Path
 
 import pytest
-from alembic import command
-from alembic.config import Config
 from sqlalchemy import event
 
 from lifestore.errors import InputError, NotFoundError, StoreError
-from lifestore.store import catalogue, snapshots
-from lifestore.store.connections import beside, run_interruptibly
+from lifestore.store import catalogue, connections, schema, snapshots
+from lifestore.store.connections import run_interruptibly
 from lifestore.store.database import Database
 from lifestore.store.upkeep.checking import check
 from tests.store.building import BLINKER, GLIDER, add, answers, sql, state
@@ -38,32 +28,13 @@ def test_reading_makes_no_store_and_later_sees_another_process_make_one(tmp_path
     assert sql(path, "PRAGMA journal_mode") == [("wal",)]
 
 
-def test_the_migration_makes_the_same_schema_as_a_first_write(db, tmp_path):
-    def definitions(path):
-        rows = sql(path, "SELECT name, sql FROM sqlite_master WHERE name NOT LIKE '%alembic_version%'")
-        # Table constraints may come in any order, on lines of their own.
-        return {name: sorted(re.findall(r"[^\s,][^\n]*[^\s,]", text or "")) for name, text in rows}
-
-    migrated = tmp_path / "migrated.db"
-    config = Config(cmd_opts=Namespace(x=[f"db={migrated}"]))
-    config.set_main_option("script_location", "lifestore.migrations:.")
-    command.upgrade(config, "head")
-    add(db, "glider", GLIDER)
-    assert definitions(migrated) == definitions(db.path)
-    for statement in ("SELECT * FROM alembic_version", "PRAGMA application_id"):
-        assert sql(migrated, statement) == sql(db.path, statement)
-    with Database(migrated) as opened:
-        add(opened, "glider", GLIDER)
-        assert check(opened).ok
-
-
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
         (lambda path: path.write_text("x = 3, y = 3\nbo$2bo$3o!\n" * 20), "is not a lifestore store"),
         (lambda path: path.write_text("!"), "is not a lifestore store"),
         (lambda path: sql(path, "PRAGMA application_id = 0"), "another program's"),
-        (lambda path: sql(path, "UPDATE alembic_version SET version_num = '2'"), "newer release"),
+        (lambda path: sql(path, "UPDATE alembic_version SET version_num = '99'"), "newer release"),
     ],
 )
 def test_what_is_not_our_store_is_refused_untouched(full, spoil, cause):
@@ -173,42 +144,6 @@ def test_a_full_disk_is_named_and_what_was_saved_is_intact(full, right_answers):
     assert check(full).ok
 
 
-READ_ONLY_USER = """
-import os, sys
-from pathlib import Path
-from lifestore.errors import StoreError
-from lifestore.store import catalogue
-from lifestore.store.upkeep.checking import check
-from lifestore.store.database import Database
-check(Database(None))  # Imports all that is needed, before the right to read it may go.
-if os.getuid() == 0:
-    os.setuid(65534)
-with Database(Path(sys.argv[1])) as db, db.pinned():
-    print(db.writable, catalogue.names(db), check(db).ok)
-    try:
-        catalogue.remove(db, "glider")
-    except StoreError as error:
-        print(error)
-"""
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
-@pytest.mark.parametrize("leftovers", [(), ("wal",), ("wal", "shm")])
-def test_a_store_in_a_read_only_folder_is_read_with_its_log(full, leftovers):
-    add(full, "late", BLINKER)
-    if not leftovers:
-        full.close()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for file in (full.path, *(beside(full.path, suffix) for suffix in leftovers)):
-            Path(shutil.copy(file, folder)).chmod(0o444)
-        folder.chmod(0o555)
-        script = [sys.executable, "-c", READ_ONLY_USER, folder / full.path.name]
-        ran = subprocess.run(script, capture_output=True, text=True)
-    assert ran.stdout.startswith("False ['glider', 'late', 'soup'] True\n"), ran.stderr
-    assert "read-only" in ran.stdout
-
-
 def test_no_statement_needs_more_variables_than_every_sqlite_allows(db):
     with db.writing() as connection:
         connection.connection.dbapi_connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32766)
@@ -216,3 +151,20 @@ def test_no_statement_needs_more_variables_than_every_sqlite_allows(db):
         box = snapshots.Box(0, 0, 3, 3)
         catalogue.add_many(db, [catalogue.NewPattern(f"g{i}", first, box=box) for i in range(3000)])
     assert len(catalogue.names(db)) == 3000
+
+
+def test_commits_and_checkpoints_ask_for_a_full_sync(full):
+    with full.writing() as connection:
+        pragmas = ("synchronous", "fullfsync", "checkpoint_fullfsync")
+        assert [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in pragmas] == [2, 1, 1]
+
+
+def test_an_old_sqlite_is_refused_by_name(full, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 36, 0))
+    connections._require_sqlite.cache_clear()
+    with pytest.raises(StoreError, match=r"needs SQLite 3\.37 or later"):
+        catalogue.names(full)
+
+
+def test_every_table_declares_its_role():
+    assert set(schema.metadata.tables.values()) - set(schema.ROLES) == {schema.nodes, schema.alembic_version}

@@ -1,6 +1,7 @@
 """gc, stats, backup and merge."""
 
 import random
+import time
 
 import pytest
 
@@ -67,6 +68,20 @@ def test_max_size_drops_the_cheapest_results_first(full, right_answers):
     assert report.snapshots == 0
     assert costs(full) == [1000 + 100 * i for i in range(60)][-len(costs(full)) :]
     assert check(full).ok
+
+
+def test_gc_beside_a_reader_drops_what_it_would_alone_and_does_not_wait(full, tmp_path):
+    results.save(full, LIFE.key, [Result(bytes([i] * 16), 0, noise(i), 1000 + 100 * i) for i in range(60)])
+    backup(full, tmp_path / "alone.db")
+    with Database(tmp_path / "alone.db") as alone, Database(full.path) as reader, reader.reading():
+        start = time.monotonic()
+        assert collect(full, max_size=450_000).fits
+        assert time.monotonic() - start < 50  # One wait for the reader would take a minute.
+        collect(alone, max_size=450_000)
+        assert costs(full) == costs(alone) != []
+        assert len(costs(reader)) == 60
+    full.close()
+    assert full.path.stat().st_size <= 450_000
 
 
 def test_max_size_never_drops_a_pattern_its_current_generation_or_a_checkpoint(full, right_answers):

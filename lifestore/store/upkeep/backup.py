@@ -25,9 +25,9 @@ def backup(db: Database, path: Path, only: Sequence[str] = (), overwrite: bool =
     With `only`, the copy has just those patterns, with their snapshots and fates, and no results.
     """
     _require_free(db, path, overwrite)
-    if not db.exists:
-        raise NotFoundError(f"there is no store to back up at {db.path or 'this place in memory'} yet")
-    with replacing(path) as scratch:
+    with db.as_found() as db, replacing(path) as scratch:
+        if not db.exists:
+            raise NotFoundError(f"there is no store to back up at {db.path or 'this place in memory'} yet")
         scratch.touch()  # So that an unwritable place is an OSError that names it.
         if not only:
             return BackupReport(path, _write_compact(db, scratch, path), scratch.stat().st_size)
@@ -54,5 +54,5 @@ def _write_compact(db: Database, scratch: Path, path: Path) -> int:
         run_interruptibly(
             connection, "VACUUM INTO CAST(? AS TEXT)", bytes(scratch)
         )  # A path need not be UTF-8.
-    with Database(scratch) as copy:
+    with Database(scratch, upgrade=False) as copy:
         return len(catalogue.names(copy))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
@@ -16,15 +16,6 @@ from lifestore.store.records import PatternRecord
 from lifestore.store.rows import Row, is_sound, pack
 from lifestore.store.upkeep import node_scan, references, repairing
 from lifestore.store.upkeep.node_scan import Marks, Progress
-
-_NOUNS = {
-    "results": "results",
-    "snapshots": "snapshots",
-    "figures": "rows of figures",
-    "runs": "runs",
-    "fates": "fates",
-    "phases": "fates' phases",
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +41,7 @@ class CheckReport:
 
 def check(db: Database, repair: bool = False, progress: Progress | None = None) -> CheckReport:
     """Other processes may go on writing meanwhile. `repair` rebuilds the store, if it is damaged."""
-    with Database(db.path, salvage=True) if db.path else nullcontext(db) as opened:
+    with db.as_found(salvage=True) as opened:
         inspection = _Inspection(opened, progress)
         report = inspection.report
         if report.ok or not repair:
@@ -85,7 +76,7 @@ class _Inspection:
             self._check_pages(connection, progress)
             self._check_nodes(connection, progress)
             self._check_patterns(connection)
-            for table in (schema.results, *references.OWNED_TABLES):
+            for table in schema.SEALED:
                 self._check_table(connection, table)
             self._check_fate_keys(connection)
             self._check_text_index(connection)
@@ -114,7 +105,7 @@ class _Inspection:
         if progress:
             progress("checking pages", 0)
         problem = "faults in the file's pages or indexes"
-        with self._unreadable_as(problem), Database(self._db.path) as strict, strict.reading():
+        with self._unreadable_as(problem), self._db.as_found() as strict, strict.reading():
             pass  # Opening it as other commands do finds what salvaging overlooks.
         with self._unreadable_as(problem):
             for (verdict,) in run_interruptibly(connection, "PRAGMA integrity_check"):
@@ -150,11 +141,11 @@ class _Inspection:
                     self._owed.add(("snapshots", record.id, pack(generation)))
 
     def _check_table(self, connection: Connection, table: Table) -> None:
-        noun = _NOUNS[table.name]
+        noun = schema.ROLES[table].noun
         for rows in references.readable_rows(connection, table):
             self._counts[table.name] += len(rows)
-            for row, root_ids in references.root_ids(self._db, connection, table, rows):
-                pattern_id = None if table is schema.results else references.owner(table, row)
+            for row, root_ids in references.root_ids(connection, table, rows):
+                pattern_id = references.owner(table, row)
                 self._owed.discard((table.name, *row[: len(table.primary_key)]))
                 if root_ids is None:
                     self._found(f"{noun} that fail their check", pattern_id)

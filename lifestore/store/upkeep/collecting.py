@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Table, delete
 
 from lifestore.errors import InputError
 from lifestore.store import records, runs, schema
-from lifestore.store.connections import run_interruptibly
+from lifestore.store.connections import empty_log, run_interruptibly
 from lifestore.store.database import Database
 from lifestore.store.rows import Row, damage, delete_rows, listed, pack, stream, unpack
 from lifestore.store.upkeep import node_scan, references, stats
@@ -41,7 +41,7 @@ class CollectReport(NamedTuple):
     """These four count the rows that were dropped, or in a dry run would be."""
     bytes_before: int
     bytes_after: int
-    """In a dry run, an estimate."""
+    """In a dry run, an estimate. The files shrink to it once no reader needs the old pages."""
     fits: bool
     """False if what must be kept is larger than `max_size`."""
 
@@ -66,7 +66,7 @@ def collect(
                 break
             plan.sweep(least)
         _compact(db, progress)
-        after = stats.size_on_disk(db)
+        after = stats.size_of_pages(db)
         if max_size is None or after <= max_size or least == _ESSENTIAL:
             break
         budget = plan.bytes_from(least) * max_size // after - 1  # The estimate was low by that much.
@@ -79,7 +79,7 @@ def _compact(db: Database, progress: Progress | None) -> None:
         progress("compacting", 0)
     with db.outside_transactions(writes=True) as connection:
         run_interruptibly(connection, "VACUUM")
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+        empty_log(connection)
 
 
 class _Plan:
@@ -90,14 +90,14 @@ class _Plan:
         self._node_ranks = Marks()
         self._rows: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._bytes: Counter[int] = Counter()
-        kept = stats.catalogue_parts(connection).values()
+        kept = stats.parts(connection, but=("digests", "results", "snapshots", "figures")).values()
         self._bytes[_ESSENTIAL] = _EMPTY_STORE_BYTES + sum(part.bytes for part in kept)
         snapshot_ranks = self._rank_snapshots()
         self._rank_of: dict[Table, Callable[[Row], int]] = {
+            **{table: lambda row: _ESSENTIAL for table, role in schema.ROLES.items() if role.roots},
             schema.results: _rank_result,
             schema.snapshots: lambda row: snapshot_ranks[row[0], row[1]],
             schema.figures: lambda row: _SPARE_SNAPSHOTS,
-            schema.fates: lambda row: _ESSENTIAL,
         }
         for table in self._rank_of:
             self._mark_roots(table)
@@ -163,7 +163,7 @@ class _Plan:
 
     def _mark_roots(self, table: Table) -> None:
         for rows in stream(self._connection, table):
-            for row, root_ids in references.root_ids(self._db, self._connection, table, rows):
+            for row, root_ids in references.root_ids(self._connection, table, rows):
                 if root_ids is None:
                     raise damage(f"a row of {table.name} fails its check, so gc cannot tell what it needs")
                 rank = self._rank_of[table](row)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import Table, select
 
-from lifestore.store import catalogue, fates, schema, snapshots
+from lifestore.store import catalogue, fates, nodes, schema, snapshots
 from lifestore.store.catalogue import NewPattern
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
@@ -14,7 +14,8 @@ from lifestore.store.rows import batches, insert, listed, opened, sealed
 from lifestore.store.upkeep.node_scan import Progress
 
 _PATTERNS_PER_TRANSACTION = 256
-_SNAPSHOTS_PER_TRANSACTION = 4  # Their trees are in memory together.
+_ROWS_PER_TRANSACTION = 1024
+_TREES_AT_ONCE = 4  # They are in memory together.
 
 
 @dataclass
@@ -40,8 +41,9 @@ def copy_patterns(
         with target.writing():
             new_ids = _add(source, target, batch, copied)
             _copy_fates(source, target, new_ids, copied)
-            _copy_figures(source, target, new_ids)
-        _copy_snapshots(source, target, new_ids, copied)
+        for table in (table for table, role in schema.ROLES.items() if role.is_copied):
+            added = _copy_rows(source, target, table, new_ids)
+            copied.snapshots += added if table is schema.snapshots else 0
     return copied
 
 
@@ -69,24 +71,20 @@ def _add(
     return new_ids
 
 
-def _copy_snapshots(source: Database, target: Database, new_ids: dict[int, int], copied: Copied) -> None:
-    table = schema.snapshots
-    with target.reading() as connection:
-        query = select(*table.primary_key).where(table.c.pattern_id.in_(listed(new_ids.values())))
-        held = set(map(tuple, connection.execute(query)))
-    with source.reading() as connection:
-        rows = connection.execute(select(table).where(table.c.pattern_id.in_(listed(new_ids)))).all()
-    lacking = {(new_ids[row[0]], row[1]): row for row in rows if (new_ids[row[0]], row[1]) not in held}
-    for batch in batches(lacking.items(), _SNAPSHOTS_PER_TRANSACTION):
-        snapshots.save_many(target, [(key[0], snapshots.from_row(source, row)) for key, row in batch])
-    copied.snapshots += len(lacking)
-
-
-def _copy_figures(source: Database, target: Database, new_ids: dict[int, int]) -> None:
-    query = select(schema.figures).where(schema.figures.c.pattern_id.in_(listed(new_ids)))
-    with source.reading() as reader, target.writing() as writer, reader.execute(query) as rows:
-        renumbered = (sealed(new_ids[row[0]], *opened(row, "a stored generation")[1:]) for row in rows)
-        insert(writer, schema.figures, renumbered, "IGNORE")
+def _copy_rows(source: Database, target: Database, table: Table, new_ids: dict[int, int]) -> int:
+    """Counts the rows that were new. The table's first column is the pattern's id."""
+    roots = schema.ROLES[table].roots
+    added = 0
+    query = select(table).where(table.c.pattern_id.in_(listed(new_ids)))
+    with source.reading() as reader, reader.execute(query) as rows:
+        for batch in batches(rows, _ROWS_PER_TRANSACTION):
+            new = [sealed(new_ids[row[0]], *opened(row, f"a row of {table.name}")[1:]) for row in batch]
+            trees = [root for row in new for root in roots(row)] if roots else []
+            with target.writing() as writer:
+                for some in batches(trees, _TREES_AT_ONCE):
+                    nodes.save(target, (nodes.stub(source, *root) for root in some))
+                added += insert(writer, table, new, "IGNORE")
+    return added
 
 
 def _copy_fates(source: Database, target: Database, new_ids: dict[int, int], copied: Copied) -> None:

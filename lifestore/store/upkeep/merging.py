@@ -41,7 +41,7 @@ def merge(db: Database, path: Path, recompute: Recompute, progress: Progress | N
         raise NotFoundError(f"there is no store at {path}")
     if db.path and db.path.exists() and path.samefile(db.path):
         raise InputError(f"{path} is this store itself")
-    with Database(path) as source, source.reading() as connection:
+    with Database(path, upgrade=False) as source, source.reading() as connection:
         if not source.exists:
             raise StoreError(f"{path} is not a lifestore store: it is empty")
         if problems := checking.check(source, progress=progress).problems:

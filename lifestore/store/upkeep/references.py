@@ -6,42 +6,30 @@ from typing import Any
 from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError
-from lifestore.store import fates, schema
+from lifestore.store import schema
 from lifestore.store.connections import driver_of, explained
-from lifestore.store.database import Database
 from lifestore.store.rows import Row, is_sound
 from lifestore.store.upkeep import node_scan
 from lifestore.tree.node import EMPTY_DIGEST
-
-OWNED_TABLES = schema.snapshots, schema.figures, schema.runs, schema.fates, schema.phases
-"""The sealed tables whose rows each belong to a pattern."""
 
 _BATCH = 4096
 
 
 def owner(table: Table, row: Row) -> Any:
-    """The row's `pattern_id`, which in a damaged row may be anything."""
-    return row[1 if table is schema.runs else 0]
+    """The row's `pattern_id`, if it has one. In a damaged row it may be anything."""
+    return row[table.c.keys().index("pattern_id")] if "pattern_id" in table.c else None
 
 
-def _roots(db: Database, table: Table, row: Row) -> list[bytes]:
-    """The digests of the trees that a sound row needs."""
-    if table is schema.fates:
-        digests = [root.digest for root in fates.from_row(db, row).roots]
-    elif table is schema.results:
-        digests = [row[3]]
-    elif table is schema.snapshots:
-        digests = [row[2]]
-    else:
-        digests = []
-    return [digest for digest in digests if digest != EMPTY_DIGEST]
+def _roots(table: Table, row: Row) -> list[bytes]:
+    roots = schema.ROLES[table].roots
+    return [digest for _, digest, _ in roots(row) if digest != EMPTY_DIGEST] if roots else []
 
 
 def root_ids(
-    db: Database, connection: Connection, table: Table, rows: Sequence[Row]
+    connection: Connection, table: Table, rows: Sequence[Row]
 ) -> Iterator[tuple[Row, list[int | None] | None]]:
     """Each row with the ids of its roots' rows, or with None if it fails its check."""
-    needs = [_roots(db, table, row) if is_sound(row) else None for row in rows]
+    needs = [_roots(table, row) if is_sound(row) else None for row in rows]
     id_of = node_scan.locate(connection, {digest for digests in needs for digest in digests or ()}).get
     for row, digests in zip(rows, needs, strict=True):
         yield row, None if digests is None else [id_of(digest) for digest in digests]

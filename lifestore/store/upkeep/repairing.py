@@ -16,7 +16,7 @@ from lifestore.errors import DamageError
 from lifestore.integers import abbreviate
 from lifestore.state import Metadata, State
 from lifestore.store import catalogue, fates, nodes, records, runs, schema, snapshots
-from lifestore.store.connections import beside, connect, driver_of, explained
+from lifestore.store.connections import beside, connect, driver_of, empty_log, explained
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import Row, insert, is_sound, unpack
@@ -35,7 +35,7 @@ def repair(db: Database, progress: Progress | None, *, keep_original: bool) -> l
         TemporaryDirectory(prefix=".lifestore-repair-", dir=db.path and db.path.resolve().parent) as folder,
         Database(Path(folder, "scratch.db")) as scratch,
     ):
-        with scratch.writing() as rebuilt:
+        with db.reading(), scratch.writing() as rebuilt:
             notes = _Salvage(damaged, scratch, rebuilt).run(progress)
         if keep_original and db.path:
             # Broken pages may hide rows that SQLite's own `.recover` can still find.
@@ -45,7 +45,7 @@ def repair(db: Database, progress: Progress | None, *, keep_original: bool) -> l
                 driver_of(damaged).backup(driver_of(copy))
             notes.append(f"kept the damaged file as {original}")
         driver_of(rebuilt).backup(driver_of(damaged))
-        damaged.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+        empty_log(damaged)
     return notes
 
 
@@ -61,7 +61,7 @@ class _Salvage:
     def run(self, progress: Progress | None) -> list[str]:
         self._rebuilt.exec_driver_sql("PRAGMA defer_foreign_keys = ON")
         self._copy_nodes(progress)
-        for table in (schema.results, *references.OWNED_TABLES):
+        for table in schema.SEALED:
             self._copy(table)
         self._copy_sequences()
         self._restore_patterns()
@@ -87,7 +87,7 @@ class _Salvage:
     def _copy(self, table: Table) -> None:
         for rows in references.readable_rows(self._damaged, table):
             kept = []
-            for row, root_ids in references.root_ids(self._scratch, self._rebuilt, table, rows):
+            for row, root_ids in references.root_ids(self._rebuilt, table, rows):
                 if root_ids is not None and None not in root_ids:
                     kept.append(row)
                 elif root_ids and table is schema.snapshots:
@@ -176,7 +176,9 @@ class _Salvage:
             )
 
     def _drop_orphans(self) -> None:
-        owners = [(table.name, "SELECT id FROM patterns") for table in references.OWNED_TABLES]
+        owners = [
+            (table.name, "SELECT id FROM patterns") for table in schema.SEALED if "pattern_id" in table.c
+        ]
         owners += [("fates", "SELECT pattern_id FROM phases"), ("phases", "SELECT pattern_id FROM fates")]
         for table, ids in owners:
             sql = f"DELETE FROM {table} WHERE pattern_id NOT IN ({ids})"

@@ -1,5 +1,6 @@
 """`stats`: what takes the space."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Integer, Table
@@ -35,42 +36,42 @@ class Stats(NamedTuple):
 def stats(db: Database) -> Stats:
     with db.reading() as connection:
         sql = f"SELECT count(*), total(length(content) + {ROW_OVERHEAD}) FROM nodes WHERE kind = ?"
-        parts = {
+        measured = {
             "tiles": _part(connection, sql, node_codec.TILE),
             "branches": _part(connection, sql, node_codec.BRANCH),
-            "digests": _measure(connection, schema.recent_digests, schema.settled_digests),
-            "results": _measure(connection, schema.results),
-            "snapshots": _measure(connection, schema.snapshots),
-            "figures": _measure(connection, schema.figures),
-            **catalogue_parts(connection),
+            **parts(connection),
         }
         free = _bytes_in(connection, "freelist_count")
         unfinished = connection.exec_driver_sql("SELECT count(*) FROM runs WHERE NOT finished").scalar_one()
-    return Stats(size_on_disk(db), free, parts, unfinished)
+    return Stats(size_on_disk(db), free, measured, unfinished)
 
 
-def catalogue_parts(connection: Connection) -> dict[str, Part]:
-    """The parts that `gc` leaves alone."""
-    fates = _measure(connection, schema.fates)
-    more_of_fates = _measure(connection, schema.phases, schema.fate_keys, schema.fate_keys)  # With its index.
-    search_index = _part(
+def parts(connection: Connection, but: Collection[str] = ()) -> dict[str, Part]:
+    """All but the nodes. A table that only serves another adds to its bytes, and not to its rows."""
+    found: dict[str, Part] = {}
+    for table, role in schema.ROLES.items():
+        if role.part not in but:
+            before, part = found.get(role.part, Part(0, 0)), _measure(connection, table)
+            rows = part.rows if role.part not in found or role.noun == role.part else 0
+            found[role.part] = Part(before.rows + rows, before.bytes + part.bytes)
+    found["search"] = _part(
         connection,
         "SELECT count(*), total(length(c0 || c1 || c2 || c3))"
         " + (SELECT total(length(block)) FROM pattern_text_data) FROM pattern_text_content",
     )
-    return {
-        "patterns": _measure(connection, schema.patterns),
-        "search": search_index,
-        "runs": _measure(connection, schema.runs),
-        "fates": Part(fates.rows, fates.bytes + more_of_fates.bytes),
-    }
+    return found
 
 
 def size_on_disk(db: Database) -> int:
     if db.path is None:
-        with db.reading() as connection:
-            return _bytes_in(connection, "page_count")
+        return size_of_pages(db)
     return sum(path.stat().st_size for path in (db.path, beside(db.path, "wal")) if path.exists())
+
+
+def size_of_pages(db: Database) -> int:
+    """What the store takes once its log has been emptied, which a reader can put off."""
+    with db.reading() as connection:
+        return _bytes_in(connection, "page_count")
 
 
 def _bytes_in(connection: Connection, pages: str) -> int:
@@ -78,16 +79,14 @@ def _bytes_in(connection: Connection, pages: str) -> int:
     return int(connection.exec_driver_sql(sql).scalar_one())
 
 
-def _measure(connection: Connection, *tables: Table) -> Part:
-    parts = []
-    for table in tables:
-        lengths = (
-            str(_INTEGER_BYTES) if isinstance(c.type, Integer) else f"coalesce(length({c.name}), 0)"
-            for c in table.columns
-        )
-        sql = f"SELECT count(*), total({' + '.join(lengths)} + {ROW_OVERHEAD}) FROM {table.name}"
-        parts.append(_part(connection, sql))
-    return Part(sum(part.rows for part in parts), sum(part.bytes for part in parts))
+def _measure(connection: Connection, table: Table) -> Part:
+    lengths = (
+        str(_INTEGER_BYTES) if isinstance(c.type, Integer) else f"coalesce(length({c.name}), 0)"
+        for c in table.columns
+    )
+    return _part(
+        connection, f"SELECT count(*), total({' + '.join(lengths)} + {ROW_OVERHEAD}) FROM {table.name}"
+    )
 
 
 def _part(connection: Connection, sql: str, *parameters: int) -> Part:
