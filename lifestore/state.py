@@ -1,9 +1,15 @@
 """A universe and its description as plain data, for the layers below the API."""
 
+import re
 from typing import NamedTuple
 
 from lifestore.rules import Rule
 from lifestore.tree.node import Node
+
+SOURCE_LABEL = "Imported from"
+_LOCAL_PATH = re.compile(r"[/\\~]|[a-z]:[/\\]|file:|(?:.*[/\\])?\.\.[/\\]", re.IGNORECASE | re.DOTALL)
+_ARCHIVE = re.compile(r".+\.(?:zip|tar(?:\.\w+)?|t[gx]z|tbz2)", re.IGNORECASE)
+_DEEPEST_SOURCE = 64
 
 
 class State(NamedTuple):
@@ -25,4 +31,27 @@ class Metadata(NamedTuple):
     comments: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
-    """The paths that it was imported from."""
+    """The paths that it was imported from. Where a full path does not show which part of it is the
+    collection's, as in a folder with subfolders, that part follows it."""
+
+
+def shareable(metadata: Metadata) -> Metadata:
+    """With no local path: each source names only the file, within its collection."""
+    known = set(metadata.sources)
+
+    def shortened(source: str) -> str:
+        if not _LOCAL_PATH.match(source):
+            return source
+        *folders, name = re.split(r"[/\\]+", source.rstrip("/\\"))[-_DEEPEST_SOURCE:]
+        for start, folder in enumerate(folders):
+            ending = "/".join((*folders[start:], name))
+            if (ending in known or _ARCHIVE.fullmatch(folder)) and not _LOCAL_PATH.match(ending):
+                return ending
+        return name
+
+    def comment(text: str) -> str:
+        before, label, source = text.partition(f"{SOURCE_LABEL}: ")
+        return before + label + shortened(source)
+
+    sources = dict.fromkeys(map(shortened, metadata.sources))
+    return metadata._replace(comments=tuple(map(comment, metadata.comments)), sources=tuple(sources))

@@ -51,7 +51,7 @@ class Destination:
         **picture: Unpack[PictureOptions],
     ) -> None:
         self._target = Path(target) if isinstance(target, str | os.PathLike) else target
-        self._format = self._choose_format(format)
+        self._named_format, self._format = format, self._choose_format(format)
         self._size, self._frames, step = picture.get("size"), picture.get("frames"), picture.get("step")
         self._step = None if step is None else exact_integer(step)
         if self._format != "gif" and (self._frames, step) != (None, None):
@@ -78,9 +78,9 @@ class Destination:
         elif self._format == "png":
             self._write_bytes(_png(universe.state, self._pixels(), box))
         elif isinstance(self._target, Path):
-            writing.write_file(universe.state, self._target, self._format, metadata)
+            writing.write_file(universe.state, self._target, self._named_format, metadata)
         else:
-            writing.write_stream(universe.state, self._target, self._format, metadata)
+            writing.write_stream(universe.state, self._target, self._named_format, metadata)
 
     def export(self, pattern: Pattern, moment: Generation | None, window: Window | None) -> None:
         generation = pattern.generation_of(moment)

@@ -91,7 +91,7 @@ def _batches(db: Database, paths: Iterable[str]) -> Iterator[list[archives.Membe
 
 
 def _read(member: archives.Member, name: str | None, tags: Sequence[str], rule: Rule | None) -> _Read:
-    file, content = member
+    file, content, _ = member
     if isinstance(content, InputError):
         return _refusal(file, content), None
     try:
@@ -113,7 +113,7 @@ def _read(member: archives.Member, name: str | None, tags: Sequence[str], rule: 
         root.digest.hex(),
         box,
     )
-    return report, NewPattern(name, state, reading.with_source(metadata, file), tags, box)
+    return report, NewPattern(name, state, reading.with_source(metadata, member), tags, box)
 
 
 def _refusal(file: str, error: InputError) -> ImportReport:

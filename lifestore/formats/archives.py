@@ -20,8 +20,8 @@ from importlib.util import find_spec
 from typing import IO, Any, NamedTuple
 
 from lifestore.errors import FormatError, InputError, LimitError
+from lifestore.formats import limits
 from lifestore.formats.document import NotAPatternError
-from lifestore.formats.limits import LEAST_COUNTED_BYTES, MAX_EXPANSION, MAX_FILE_BYTES, MAX_NESTING
 from lifestore.formats.names import STANDARD_INPUT, readable_path
 
 _BLOCK = tarfile.BLOCKSIZE
@@ -47,13 +47,20 @@ class Member(NamedTuple):
     """Its path, and then its path inside each archive."""
     content: bytes | InputError
     """Its bytes, or why they cannot be had."""
+    outside: int = 0
+    """The length of the start of `name` that leads to the folder or archive, and is no part of it."""
+
+    @property
+    def within(self) -> str:
+        return self.name[self.outside :]
 
 
 def unpack(path: str, leave_closed: Container[str] = ()) -> Iterator[Member]:
     """Every file at or under a path, in a fixed order. `leave_closed` holds the store's real paths."""
     try:
         if path != STANDARD_INPUT and os.path.isdir(path):
-            yield from _unpack_folder(path, leave_closed)
+            outside = len(os.path.join(readable_path(path), ""))
+            yield from (member._replace(outside=outside) for member in _unpack_folder(path, leave_closed))
         elif leave_closed and os.path.realpath(path) in leave_closed:
             yield Member(readable_path(path), NotAPatternError("it is part of the store"))
         else:
@@ -79,7 +86,9 @@ def _irregular(name: str) -> Member:
 def unpack_file(path: str) -> Iterator[Member]:
     """Raises OSError only if the file cannot be opened."""
     with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb") as file:
-        yield from unpack_stream(file, readable_path(path))
+        name = readable_path(path)
+        outside = len(name) - len(os.path.basename(name))
+        yield from (member._replace(outside=outside) for member in unpack_stream(file, name))
 
 
 def unpack_stream(file: IO[bytes], name: str) -> Iterator[Member]:
@@ -87,7 +96,7 @@ def unpack_stream(file: IO[bytes], name: str) -> Iterator[Member]:
     try:
         yield from unpacking.members(partial(nullcontext, file), name, 0)
     except _Exhausted:
-        limit = f"{MAX_FILE_BYTES >> 20} MiB and {MAX_EXPANSION} times its size"
+        limit = f"{limits.mebibytes(limits.MAX_MACROCELL_BYTES)} and {limits.MAX_EXPANSION} times its size"
         yield Member(name, LimitError(f"it expands to more than the limit of {limit}"))
 
 
@@ -102,7 +111,7 @@ class _Peeked:
         self._stream, self._count = stream, count
         self.start = self._unread = stream.read(_BLOCK)
         self.is_tar = _is_tar_header(self.start)
-        count(LEAST_COUNTED_BYTES)
+        count(limits.LEAST_COUNTED_BYTES)
 
     def read(self, size: int) -> bytes:
         known, self._unread = self._unread[:size], self._unread[size:]
@@ -111,11 +120,11 @@ class _Peeked:
         return known + piece
 
     def whole(self) -> bytes:
-        gathered = io.BytesIO()
+        gathered, most = io.BytesIO(), limits.most_bytes(self.start)
         size = _ZIP_PIECE if isinstance(self._stream, zipfile.ZipExtFile) else _PIECE
         while piece := self.read(size):
-            if gathered.tell() + len(piece) > MAX_FILE_BYTES:
-                raise LimitError(f"it holds more than the limit of {MAX_FILE_BYTES >> 20} MiB")
+            if gathered.tell() + len(piece) > most:
+                raise LimitError(f"it holds more than the limit of {limits.mebibytes(most)}")
             gathered.write(piece)
         return gathered.getvalue()
 
@@ -147,11 +156,11 @@ class _Unpacking:
     """One file's layers. Each byte of the file earns a budget, which the bytes of the inner layers spend."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._budget = MAX_FILE_BYTES
+        self._budget = limits.MAX_MACROCELL_BYTES
         self._can_seek = file.seekable() and not file.tell()
 
     def _earn(self, count: int) -> None:
-        self._budget += MAX_EXPANSION * count
+        self._budget += limits.MAX_EXPANSION * count
 
     def _spend(self, count: int) -> None:
         self._budget -= count
@@ -160,8 +169,8 @@ class _Unpacking:
 
     def members(self, opener: Callable[[], Any], name: str, depth: int) -> Iterator[Member]:
         try:
-            if depth > MAX_NESTING:
-                raise LimitError(f"it lies inside more than {MAX_NESTING} archives, the limit")
+            if depth > limits.MAX_NESTING:
+                raise LimitError(f"it lies inside more than {limits.MAX_NESTING} archives, the limit")
             with opener() as stream:
                 yield from self._open_layer(stream, name, depth)
         except InputError as error:

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore.errors import InputError, LimitError, RuleError
-from lifestore.formats import kernels
+from lifestore.formats import kernels, limits
 from lifestore.formats.document import Document, whole_number
 from lifestore.formats.kernels import layout
 from lifestore.formats.kernels.layout import FAR_AWAY, NEAR, NO_COUNT
-from lifestore.formats.limits import MAX_NODES, MAX_TILES
 from lifestore.integers import MAX_DIGITS, check_size
 from lifestore.native.layout import pointer
 from lifestore.tree.bitmaps import bits_of, tile_of
@@ -24,7 +23,7 @@ from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_SIDE
 
 _LARGEST_BUFFER = 1 << 16
 """In tiles."""
-_TOO_MANY_TILES = f"the live cells cover over {MAX_TILES:,} tiles of 64x64, the limit for one file"
+_TOO_MANY_TILES = f"the live cells cover over {limits.MAX_TILES:,} tiles of 64x64, the limit for one file"
 
 
 def alphabet(**characters: bytes) -> bytes:
@@ -62,7 +61,6 @@ class Canvas:
         self._base_x, self._base_y = 0, ROOT_CENTRE_Y
         self._squares: dict[tuple[int, int], Node] = {}
         self._distinct: dict[bytes, Node] = {}
-        self._painted = 0
         self.has_end_mark = False
         self.move_to(0, 0)
 
@@ -94,7 +92,7 @@ class Canvas:
             if outcome == layout.FULL:
                 self._empty_buffer()
             elif outcome == layout.AT_NOTE:
-                self._document.count_interruption()
+                self._document.count_line()
                 yield self._take_line()
             elif outcome == layout.AT_FAR_RUN:
                 self._jump(meanings[self._text[painter.position - 1]])
@@ -133,8 +131,8 @@ class Canvas:
             written = self._document.text[self._painter.count_start : self._painter.position - 1]
             if len(written) > 2 * MAX_DIGITS:
                 raise self._document.error(self.position, f"a run is over 10^{MAX_DIGITS} long", LimitError)
+            self._document.count_jump(len(written))
             count = whole_number(bytes(filter(b"0123456789".__contains__, written)).decode())
-        self._document.count_interruption(len(written))
         self._painter.count = NO_COUNT
         x, y = self.cursor
         if meaning == layout.ALIVE:
@@ -161,9 +159,6 @@ class Canvas:
         used, self._painter.used = self._painter.used, 0
         if not used:
             return
-        self._painted += used
-        if self._painted + self._painter.unpainted // TILE_SIDE > MAX_TILES:
-            raise self._document.error(self.position - 1, _TOO_MANY_TILES, LimitError)
         bitmaps, populations = split_tiles(self._buffer[:used])
         tiles = self._distinct
         for bitmap, population in zip(bitmaps, populations, strict=True):
@@ -174,6 +169,8 @@ class Canvas:
         places = zip(map(left.__add__, columns), map(top.__add__, rows), strict=True)
         self._add(dict(zip(places, map(tiles.__getitem__, bitmaps), strict=True)))
         self._slots.fill(0)
+        if len(self._squares) + self._painter.unpainted // TILE_SIDE > limits.MAX_TILES:
+            raise self._document.error(self.position - 1, _TOO_MANY_TILES, LimitError)
 
     def _add(self, squares: dict[tuple[int, int], Node]) -> None:
         for place in squares.keys() & self._squares.keys():
@@ -182,13 +179,13 @@ class Canvas:
 
     def _check_spread(self) -> None:
         """Tiles that lie very far apart each need a long chain of nodes above them."""
-        if len(self._squares) * MAX_LEVEL <= MAX_NODES:
+        if len(self._squares) * MAX_LEVEL <= limits.MAX_NODES:
             return
         places = set(self._squares)
         depth = max(abs(coordinate) for place in places for coordinate in place).bit_length()
         counted = 0
-        while counted + len(places) * depth > MAX_NODES:
+        while counted + len(places) * depth > limits.MAX_NODES:
             places = {(column >> 1, row >> 1) for column, row in places}
             counted, depth = counted + len(places), depth - 1
-            if counted > MAX_NODES:
-                raise LimitError(f"its cells lie so far apart that they need over {MAX_NODES:,} nodes")
+            if counted > limits.MAX_NODES:
+                raise LimitError(f"its cells lie so far apart that they need over {limits.MAX_NODES:,} nodes")

@@ -2,9 +2,8 @@
 
 import re
 
-from lifestore.state import Metadata
+from lifestore.state import SOURCE_LABEL, Metadata
 
-SOURCE_LABEL = "Imported from"
 LONGEST_LINE = 2000
 """In characters. Golly takes the end of a line of 10,000 bytes for the start of another."""
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from lifestore.errors import FormatError, InputError, LimitError, RuleError
-from lifestore.formats.limits import MAX_COMMENT_BYTES, MAX_FILE_BYTES, MAX_INTERRUPTIONS
+from lifestore.formats import limits
 from lifestore.formats.notes import read_rule, rule_in, split_tag
 from lifestore.integers import abbreviate, check_size, from_text
 from lifestore.rules import LIFE, Grid, Rule
 
 _FIRST_CELLS = re.compile(rb"^[ \t]*[^#!\s]", re.MULTILINE)
-_LINE = re.compile(rb"\S.{0,%d}" % MAX_COMMENT_BYTES)
+_LINE = re.compile(rb"\S.{0,%d}" % limits.MAX_COMMENT_BYTES)
 _POINT = re.compile(r"([-+]?[0-9]+)(?:\s*,\s*|\s+)([-+]?[0-9]+)")
 
 
@@ -23,8 +23,8 @@ class NotAPatternError(FormatError):
 
 class Document:
     def __init__(self, data: bytes, chosen_rule: Rule | None) -> None:
-        if len(data) > MAX_FILE_BYTES:
-            raise LimitError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        if len(data) > (most := limits.most_bytes(data)):
+            raise LimitError(f"it is larger than the limit of {limits.mebibytes(most)}")
         self.text = _normalised(data)
         self.chosen_rule = chosen_rule
         self.rule = chosen_rule or LIFE
@@ -39,14 +39,14 @@ class Document:
         self.comments: list[str] = []
         self.remarks: list[str] = []
         """What the user should know about how the file was read."""
-        self._comment_bytes = self._interruptions = 0
+        self._comment_bytes = self._comment_lines = self._jumps = 0
         self._is_rule_settled = False
 
     @cached_property
     def body(self) -> int:
         """The position of the first line that is neither blank nor a comment. The head lies above it."""
-        first_cells = _FIRST_CELLS.search(self.text, 0, MAX_COMMENT_BYTES)
-        if not first_cells and len(self.text) > MAX_COMMENT_BYTES:
+        first_cells = _FIRST_CELLS.search(self.text, 0, limits.MAX_COMMENT_BYTES)
+        if not first_cells and len(self.text) > limits.MAX_COMMENT_BYTES:
             raise _too_many_comments()
         return first_cells.start() if first_cells else len(self.text)
 
@@ -56,7 +56,7 @@ class Document:
 
     def lines(self, start: int, end: int) -> Iterator[tuple[int, str]]:
         for line in _LINE.finditer(self.text, start, end):
-            self.count_interruption()
+            self.count_line()
             yield line.start(), line[0].decode(errors="replace").strip()
 
     def line_end(self, position: int) -> int:
@@ -64,7 +64,7 @@ class Document:
         return len(self.text) if end < 0 else end
 
     def rest_of_line(self, position: int) -> str:
-        end = min(self.line_end(position), position + MAX_COMMENT_BYTES + 1)
+        end = min(self.line_end(position), position + limits.MAX_COMMENT_BYTES + 1)
         return self.text[position:end].decode(errors="replace").strip()
 
     def error(self, position: int, cause: str, kind: type[InputError] = FormatError) -> InputError:
@@ -75,17 +75,20 @@ class Document:
         cause = f"it has cells of state 6, which change the evolution under {self.rule_text[:60]}"
         return self.error(position, cause, RuleError)
 
-    def count_interruption(self, digits: int = 0) -> None:
+    def count_line(self) -> None:
+        self._comment_lines += 1
+        if self._comment_lines > limits.MAX_COMMENT_LINES:
+            raise LimitError(f"it has over {limits.MAX_COMMENT_LINES:,} comment lines, the limit")
+
+    def count_jump(self, digits: int) -> None:
         """Long numbers are slow to convert, so they count for more."""
-        self._interruptions += 1 + digits // 100
-        if self._interruptions > MAX_INTERRUPTIONS:
-            raise LimitError(
-                f"it has over {MAX_INTERRUPTIONS:,} comment lines, blocks or huge numbers, the limit"
-            )
+        self._jumps += 1 + digits // 100
+        if self._jumps > limits.MAX_JUMPS:
+            raise LimitError(f"it has over {limits.MAX_JUMPS:,} blocks or huge numbers, the limit")
 
     def add_comment(self, text: str) -> None:
         self._comment_bytes += len(text) + 1
-        if self._comment_bytes > MAX_COMMENT_BYTES:
+        if self._comment_bytes > limits.MAX_COMMENT_BYTES:
             raise _too_many_comments()
         self.comments.append(text)
 
@@ -131,7 +134,7 @@ class Document:
         match = _POINT.fullmatch(text)
         if not match:
             raise self.error(position, f"expected two coordinates, not {text[:40]!r}")
-        self.count_interruption(len(text))
+        self.count_jump(len(text))
         return whole_number(match[1]), whole_number(match[2])
 
     def _set_position(self, position: int, text: str) -> None:
@@ -194,4 +197,6 @@ def _normalised(data: bytes) -> bytes:
 
 
 def _too_many_comments() -> LimitError:
-    return LimitError(f"its comments are longer than the limit of {MAX_COMMENT_BYTES >> 20} MiB")
+    return LimitError(
+        f"its comments are longer than the limit of {limits.mebibytes(limits.MAX_COMMENT_BYTES)}"
+    )

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from lifestore.formats import limits
 from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document
-from lifestore.formats.limits import MAX_FILE_BYTES
+from lifestore.formats.kernels.layout import NEAR_DIGITS
 from lifestore.formats.notes import split_tag
-from lifestore.formats.output import check_spread, encode_lines, too_large
+from lifestore.formats.output import check_jumps, checked_box, header
 from lifestore.formats.plaintext import LIVE_MARKS
 from lifestore.integers import abbreviate, to_text
 from lifestore.rules import LIFE
 from lifestore.state import Metadata, State
 from lifestore.tree.cells import cells
-from lifestore.tree.geometry import Box, bounding_box
+from lifestore.tree.geometry import Box, window
 from lifestore.tree.node import Node
 
 _BLOCKS = alphabet(DEAD=b".", ALIVE=LIVE_MARKS, FILLED_LINE=b"\n", NOTE=b"#!")
@@ -43,28 +44,29 @@ def read_points(document: Document) -> Node:
         elif split_tag(line)[0] == "P":
             raise document.error(position, "#P has no meaning in Life 1.06, whose coordinates are absolute")
         else:
-            document.count_interruption()
+            document.count_line()
             document.read_note(position, line)
     document.settle_rule()
     return canvas.root()
 
 
 def write_points(state: State, metadata: Metadata) -> Iterator[bytes]:
-    box = bounding_box(state.root) or Box(0, 0, 0, 0)
+    box = checked_box(state.root)
     farthest = -max(abs(box.x), abs(box.x + box.width)), -max(abs(box.y), abs(box.y + box.height))
     line_length = sum(len(to_text(coordinate)) + 1 for coordinate in farthest)
-    if state.root.population * line_length > MAX_FILE_BYTES:
+    if state.root.population * line_length > limits.MAX_FILE_BYTES:
         count = abbreviate(state.root.population)
-        raise too_large("Life 1.06", f"{count} cells could take over {MAX_FILE_BYTES >> 20} MiB")
-    check_spread(state.root, "Life 1.06")
-    lines = [
+        raise limits.TooLargeError(f"{count} cells could take over {limits.mebibytes(limits.MAX_FILE_BYTES)}")
+    if (near := 10**NEAR_DIGITS - 1) < -min(farthest):
+        inner = window(state.root, Box(-near, -near, 2 * near + 1, 2 * near + 1))
+        check_jumps((state.root.population - inner.population) * (1 + line_length // 100))
+    yield header(
         "#Life 1.06",
         *comment_lines(metadata, title="#D Name:", author="#D Author:", comment="#D"),
         *([f"#R {state.rule}"] if state.rule != LIFE else []),
         *([f"#CXRLE Gen={to_text(state.generation)}"] if state.generation else []),
-    ]
-    yield encode_lines(lines)
+    )
     spell = str if line_length < 1000 else to_text
     live = cells(state.root)
-    while text := encode_lines(f"{spell(x)} {spell(y)}" for x, y in islice(live, _CELLS_AT_A_TIME)):
-        yield text
+    while text := "".join(f"{spell(x)} {spell(y)}\n" for x, y in islice(live, _CELLS_AT_A_TIME)):
+        yield text.encode()

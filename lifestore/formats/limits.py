@@ -1,17 +1,35 @@
-"""How much one file may ask for. docs/formats.md states these."""
+"""How much one file may ask for. Writers keep to the same limits, so all that is written can be read."""
+
+from lifestore.errors import LimitError
 
 MAX_FILE_BYTES = 256 << 20
 """Of one pattern file or inner archive, decompressed."""
+MAX_TILES = 1 << 20
+MAX_NODES = 1 << 22
+"""Above the tiles."""
+MAX_MACROCELL_BYTES = 1 << 30
+MAX_MACROCELL_TILES = 1 << 21
+MAX_MACROCELL_LINES = 1 << 25
+MAX_COMMENT_BYTES = 4 << 20
+MAX_COMMENT_LINES = 250_000
+MAX_JUMPS = 250_000
+"""Life 1.05 blocks, and runs and coordinates too long for kernels. Each 100 digits count as one more."""
 MAX_EXPANSION = 200
-"""An archive may give MAX_FILE_BYTES and this many times its own size, in all."""
+"""An archive may give MAX_MACROCELL_BYTES and this many times its own size, in all."""
 LEAST_COUNTED_BYTES = 4096
 """For each file in an archive, so that millions of tiny ones are no way round that."""
 MAX_NESTING = 6
 """Layers of archives and compression around a file."""
-MAX_TILES = 1 << 20
-MAX_NODES = 1 << 22
-"""Above the tiles."""
-MAX_MACROCELL_LINES = 1 << 24
-MAX_COMMENT_BYTES = 4 << 20
-MAX_INTERRUPTIONS = 250_000
-"""What kernels leave to Python: comment lines, Life 1.05 blocks, and huge runs and coordinates."""
+
+
+class TooLargeError(LimitError):
+    """What a writer raises, with a cause that does not name its format."""
+
+
+def most_bytes(start: bytes) -> int:
+    """For the file that starts so."""
+    return MAX_MACROCELL_BYTES if b"[M2]" in start[:512] else MAX_FILE_BYTES
+
+
+def mebibytes(size: int) -> str:
+    return f"{size >> 20:,} MiB"

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore.errors import InputError, LimitError, RuleError
-from lifestore.formats import kernels
+from lifestore.formats import kernels, limits
 from lifestore.formats.canvas import split_tiles
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document
 from lifestore.formats.kernels import layout
-from lifestore.formats.limits import MAX_MACROCELL_LINES, MAX_NODES, MAX_TILES
 from lifestore.formats.notes import split_tag
-from lifestore.formats.output import TextBuffer, encode_lines, tile_array
+from lifestore.formats.output import TextBuffer, header, tile_array
 from lifestore.integers import to_text
 from lifestore.native.layout import pointer
 from lifestore.state import Metadata, State
@@ -35,7 +34,7 @@ class _NodeList:
     def __init__(self, document: Document, start: int) -> None:
         self._document = document
         self._text = np.frombuffer(document.text, np.uint8)
-        capacity = min(document.text.count(b"\n") + 2, MAX_MACROCELL_LINES)
+        capacity = min(document.text.count(b"\n") + 1, limits.MAX_MACROCELL_LINES) + 1
         self.levels = np.zeros(capacity, np.uint16)
         self.children = np.zeros((capacity, 4), np.uint32)
         self.is_child = np.zeros(capacity, np.bool_)
@@ -55,7 +54,7 @@ class _NodeList:
     def read(self) -> int:
         """Returns the last node's number."""
         while (outcome := kernels.read_nodes(self._layout)) == layout.AT_NOTE:
-            self._document.count_interruption()
+            self._document.count_line()
             position = self._layout.position
             _read_note(self._document, position, self._document.rest_of_line(position))
             self._layout.position = self._document.line_end(position)
@@ -80,7 +79,7 @@ class _NodeList:
             )
         if outcome == layout.FULL:
             return document.error(
-                position, f"it has over {MAX_MACROCELL_LINES:,} nodes, the limit", LimitError
+                position, f"it has over {limits.MAX_MACROCELL_LINES:,} nodes, the limit", LimitError
             )
         cause = {
             layout.UNDEFINED_CHILD: "a node has a child that is not defined before it",
@@ -131,9 +130,9 @@ def _build(nodes: _NodeList, root_level: int) -> Node:
     numbers = np.flatnonzero((nodes.levels >= TILE_LEVEL) & (nodes.levels <= root_level))
     numbers = numbers[np.argsort(nodes.levels[numbers], kind="stable")]
     ends = np.cumsum(np.bincount(nodes.levels[numbers])[TILE_LEVEL:])
-    if ends[0] > MAX_TILES or ends[-1] - ends[0] > MAX_NODES:
+    if ends[0] > limits.MAX_MACROCELL_TILES or ends[-1] - ends[0] > limits.MAX_NODES:
         raise LimitError(
-            f"it has over {MAX_TILES:,} tiles of 64x64 or {MAX_NODES:,} larger nodes, the limits"
+            f"it has over {limits.MAX_MACROCELL_TILES:,} tiles or {limits.MAX_NODES:,} larger nodes"
         )
     place_in_level = np.zeros(len(nodes.levels), np.uint32)
     built: list[Node] = []
@@ -152,10 +151,20 @@ def write(state: State, metadata: Metadata) -> Iterator[bytes]:
     generation = [f"#G {to_text(state.generation)}"] if state.generation else []
     comments = comment_lines(metadata, title="#C Name:", author="#C Author:", comment="#C")
     by_level = list(levels(state.root))
-    yield encode_lines(["[M2] (lifestore)", f"#R {state.rule}", *generation, *comments])
+    yield header("[M2] (lifestore)", f"#R {state.rule}", *generation, *comments)
     if not by_level:
         return
-    numbers, count = yield from _write_tiles(by_level.pop())
+    tiles = by_level.pop()
+    larger = sum(map(len, by_level))
+    if state.root.level > MAX_LEVEL:
+        raise limits.TooLargeError(f"its tree is deeper than {MAX_LEVEL:,} levels")
+    if len(tiles) > limits.MAX_MACROCELL_TILES or larger > limits.MAX_NODES:
+        raise limits.TooLargeError(
+            f"it has over {limits.MAX_MACROCELL_TILES:,} tiles or {limits.MAX_NODES:,} larger nodes"
+        )
+    numbers, count = yield from _write_tiles(tiles)
+    if count + larger > limits.MAX_MACROCELL_LINES:
+        raise limits.TooLargeError(f"it has over {limits.MAX_MACROCELL_LINES:,} nodes")
     for nodes in reversed(by_level):
         numbers[EMPTY_DIGEST] = 0
         line = b"%d %%d %%d %%d %%d\n" % nodes[0].level

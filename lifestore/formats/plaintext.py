@@ -5,16 +5,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from lifestore.formats import limits
 from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document, whole_number
-from lifestore.formats.limits import MAX_FILE_BYTES
-from lifestore.formats.output import encode_lines, too_large
+from lifestore.formats.output import checked_box, header
 from lifestore.integers import abbreviate, to_text
 from lifestore.rules import LIFE
 from lifestore.state import Metadata, State
 from lifestore.tree.cells import to_array
-from lifestore.tree.geometry import Box, bounding_box
+from lifestore.tree.geometry import Box
 from lifestore.tree.node import Node
 
 LIVE_MARKS = b"Oo*Xx"
@@ -49,10 +49,10 @@ def read(document: Document) -> Node:
 
 
 def write(state: State, metadata: Metadata) -> Iterable[bytes]:
-    box = bounding_box(state.root) or Box(0, 0, 1, 1)
-    if (box.width + 1) * box.height > MAX_FILE_BYTES:
+    box = checked_box(state.root) if state.root.population else Box(0, 0, 1, 1)
+    if (box.width + 1) * box.height > limits.MAX_FILE_BYTES:
         size = f"{abbreviate(box.width)} by {abbreviate(box.height)} cells"
-        raise too_large("plaintext", f"{size} would take over {MAX_FILE_BYTES >> 20} MiB")
+        raise limits.TooLargeError(f"{size} would take over {limits.mebibytes(limits.MAX_FILE_BYTES)}")
     # A comment's marker is followed by a space, so it is never read back as one of the last three lines.
     lines = [
         *comment_lines(metadata, title="!Name:", author="!Author:", comment="!"),
@@ -64,4 +64,4 @@ def write(state: State, metadata: Metadata) -> Iterable[bytes]:
     picture *= ord("O") - ord(".")
     picture += ord(".")
     picture[:, -1] = ord("\n")
-    return encode_lines(lines), picture.tobytes()
+    return header(*lines), picture.tobytes()

@@ -8,13 +8,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from lifestore.errors import FormatError, InputError
-from lifestore.formats import apgcode, archives, life, macrocell, mcell, plaintext, rle
+from lifestore.formats import apgcode, archives, life, limits, macrocell, mcell, plaintext, rle
 from lifestore.formats.comments import gather_metadata
 from lifestore.formats.document import Document, NotAPatternError
-from lifestore.formats.limits import MAX_COMMENT_BYTES
 from lifestore.formats.names import STANDARD_INPUT, promises_patterns, readable_path
 from lifestore.rules import Rule
-from lifestore.state import Metadata, State
+from lifestore.state import Metadata, State, shareable
 from lifestore.tree.geometry import bounding_box
 from lifestore.tree.node import Node
 
@@ -71,17 +70,20 @@ def read_file(path: str | os.PathLike[str], rule: Rule | None = None) -> tuple[S
     found = list(islice(archives.unpack_file(path), 2))
     if len(found) != 1:
         raise InputError(f"{readable_path(path)} is an archive, not one pattern; `lifestore import` takes it")
-    name, content = found[0]
+    name, content, _ = found[0]
     if isinstance(content, InputError):
         raise type(content)(describe(name, content)) from content
     state, metadata = read_pattern(content, name, rule)
-    return state, with_source(metadata, name)
+    return state, with_source(metadata, found[0])
 
 
-def with_source(metadata: Metadata, name: str) -> Metadata:
-    if name.partition("/")[0] == STANDARD_INPUT:
+def with_source(metadata: Metadata, member: archives.Member) -> Metadata:
+    if member.name.partition("/")[0] == STANDARD_INPUT:
         return metadata
-    return metadata._replace(sources=tuple(dict.fromkeys((*metadata.sources, os.path.abspath(name)))))
+    path, within = os.path.abspath(member.name), member.within.replace(os.sep, "/")
+    is_evident = "/" not in within or shareable(Metadata(sources=(path,))).sources == (within,)
+    sources = (*metadata.sources, path) if is_evident else (*metadata.sources, path, within)
+    return metadata._replace(sources=tuple(dict.fromkeys(sources)))
 
 
 def describe(name: str, error: object) -> str:
@@ -123,7 +125,7 @@ def _guessed_reader(document: Document) -> Reader:
     if body == len(text):
         raise NotAPatternError("not a pattern file, or one that is cut short: it has only comments")
     found = document.rest_of_line(body)[:40]
-    has_header_below = rle.SIGNATURE.search(text, body, body + MAX_COMMENT_BYTES)
+    has_header_below = rle.SIGNATURE.search(text, body, body + limits.MAX_COMMENT_BYTES)
     hint = "; text above an RLE header needs #C before it" if has_header_below else ""
     raise document.error(body, f"not a pattern file: found {found!r}{hint}", NotAPatternError)
 

@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 
 import numpy as np
 
-from lifestore.formats import kernels
+from lifestore.formats import kernels, limits
 from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document, whole_number
-from lifestore.formats.kernels.layout import NEAR
-from lifestore.formats.limits import MAX_FILE_BYTES, MAX_TILES
-from lifestore.formats.output import TextBuffer, check_spread, encode_lines, tile_array, too_large
+from lifestore.formats.output import TextBuffer, check_jumps, checked_box, header, tile_array
 from lifestore.integers import abbreviate, to_text
 from lifestore.rules import Grid
 from lifestore.state import Metadata, State
-from lifestore.tree.geometry import Box, bounding_box, squares
+from lifestore.tree.cells import Clusters
+from lifestore.tree.geometry import Box, descend
 from lifestore.tree.node import Node
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
@@ -32,7 +30,7 @@ _PLAINLY_TWO_STATES = alphabet(DEAD=b"b.", ALIVE=b"oA", **_SYNTAX)
 # A is state 1. The prefix p adds 24, which keeps a state's parity. F, state 6, is left out.
 _HISTORY = alphabet(DEAD=b"b.BDHJLNPRTVX", ALIVE=b"oACEGIKMOQSUW", SPACE=b" \t\n\f\x1ap", **_SYNTAX)
 
-_CLUSTER_BITS = 40
+_FAR_RUN = re.compile(rb"\((\d+)-(\d+)(.)")
 _LONGEST_TILE_TEXT = TILE_SIDE * 256
 """Generous: a row is at most 64 symbols, two runs between clusters, and their line ends."""
 
@@ -65,14 +63,14 @@ def read(document: Document) -> Node:
 
 def _read_header(document: Document) -> tuple[int, int]:
     line = document.rest_of_line(document.body)
-    header = _HEADER.fullmatch(line) if len(line) < 20_000 else None
-    if not header or re.match("[^#(]*[$!]", line):
+    fields = _HEADER.fullmatch(line) if len(line) < 20_000 else None
+    if not fields or re.match("[^#(]*[$!]", line):
         is_unfinished = document.line_end(document.body) == len(document.text) and "!" not in line
         cause = "the file is cut short" if is_unfinished else "bad header"
         raise document.error(document.body, f"{cause}: expected a line like `x = 3, y = 3, rule = B3/S23`")
-    if rule := _RULE.search(header[3]):
+    if rule := _RULE.search(fields[3]):
         document.rule_text = rule[1].strip(" \t,;") or document.rule_text
-    return whole_number(header[1]), whole_number(header[2])
+    return whole_number(fields[1]), whole_number(fields[2])
 
 
 def _place(size: tuple[int, int], grid: Grid) -> tuple[int, int]:
@@ -93,8 +91,7 @@ def _read_ending(document: Document, start: int) -> None:
 
 
 def write(state: State, metadata: Metadata) -> Iterable[bytes]:
-    check_spread(state.root, "RLE")
-    box = bounding_box(state.root) or Box(0, 0, 0, 0)
+    box = checked_box(state.root)
     x, y, width, height = map(to_text, box)
     generation = f" Gen={to_text(state.generation)}" if state.generation else ""
     is_placed = box.x or box.y or generation or state.rule.grid
@@ -103,53 +100,38 @@ def write(state: State, metadata: Metadata) -> Iterable[bytes]:
         *comment_lines(metadata, title="#N", author="#O", comment="#C"),
         f"x = {width}, y = {height}, rule = {state.rule}",
     ]
-    return encode_lines(lines), _encode_runs(state.root, box)
-
-
-class _Axis:
-    """Maps coordinates into 64 bits. If they do not fit, the wide gaps between clusters of them shrink."""
-
-    def __init__(self, coordinates: Iterable[int], is_vast: bool) -> None:
-        ordered = sorted(set(coordinates))
-        self._starts = ordered[:1]
-        self.near = dict.fromkeys(self._starts, 0)
-        for previous, coordinate in pairwise(ordered):
-            if is_vast and coordinate - previous >= (1 << _CLUSTER_BITS) // (2 * MAX_TILES):
-                self._starts.append(coordinate)
-            self.near[coordinate] = (len(self._starts) - 1 << _CLUSTER_BITS) + coordinate - self._starts[-1]
-
-    def true(self, near: bytes) -> int:
-        cluster, offset = divmod(int(near), 1 << _CLUSTER_BITS)
-        return self._starts[cluster] + offset
+    return header(*lines), _encode_runs(state.root, box)
 
 
 def _encode_runs(root: Node, box: Box) -> bytes:
-    placed = squares(root, TILE_LEVEL)
-    is_vast = max(box.width, box.height) >= NEAR
-    across = _Axis([box.x, *(x for x, _, _ in placed)], is_vast)
-    down = _Axis([box.y, *(y for _, y, _ in placed)], is_vast)
+    if not root.population:
+        return b"!\n"
+    clusters = Clusters(root)
+    placed = descend(clusters.placed, TILE_LEVEL)
     distinct = {node.digest: node for _, _, node in placed}
     index = {digest: number for number, digest in enumerate(distinct)}
-    numbered = [(down.near[y], across.near[x], index[node.digest]) for x, y, node in placed]
-    rows = np.array(numbered, np.int64).reshape(-1, 3)
+    rows = np.array([(y, x, index[node.digest]) for x, y, node in placed], np.int64)
     in_reading_order = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
 
-    output = TextBuffer(min((len(placed) + 1) * _LONGEST_TILE_TEXT, MAX_FILE_BYTES))
+    output = TextBuffer(min((len(placed) + 1) * _LONGEST_TILE_TEXT, limits.MAX_FILE_BYTES + 1))
     kernels.write_runs(
         output.layout,
         tile_array(list(distinct.values())),
         in_reading_order,
         len(placed),
-        across.near[box.x],
-        down.near[box.y],
-        _CLUSTER_BITS if is_vast else 63,
+        box.x - clusters.lefts[0],
+        box.y - clusters.tops[0],
     )
-    text = output.text()
-    if output.layout.length + text.count(b"(") * len(to_text(max(box.width, box.height))) > MAX_FILE_BYTES:
-        raise too_large("RLE", f"it would take over {MAX_FILE_BYTES >> 20} MiB")
+    jumps = 1 + (len(to_text(box.x)) + len(to_text(box.y)) + 1) // 100
 
     def true_run(match: re.Match[bytes]) -> bytes:
-        axis = down if match[3] == b"$" else across
-        return to_text(axis.true(match[2]) - axis.true(match[1])).encode() + match[3]
+        nonlocal jumps
+        starts = clusters.tops if match[3] == b"$" else clusters.lefts
+        start, end = (sum(Clusters.split(starts, int(near))) for near in match.group(1, 2))
+        digits = to_text(end - start).encode()
+        check_jumps(jumps := jumps + 1 + len(digits) // 100)
+        return digits + match[3]
 
-    return re.sub(rb"\((\d+)-(\d+)(.)", true_run, text) if is_vast else text
+    if output.layout.length > limits.MAX_FILE_BYTES:
+        raise limits.TooLargeError(f"it would take over {limits.mebibytes(limits.MAX_FILE_BYTES)}")
+    return _FAR_RUN.sub(true_run, output.text())

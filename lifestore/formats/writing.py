@@ -5,22 +5,33 @@ import os
 from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from lifestore.errors import InputError
+from lifestore.errors import InputError, LimitError
 from lifestore.files import replacing
-from lifestore.formats.limits import MAX_FILE_BYTES
+from lifestore.formats import limits
 from lifestore.formats.names import WRITTEN_FORMATS, readable_path, split_extensions
-from lifestore.state import Metadata, State
+from lifestore.state import Metadata, State, shareable
+from lifestore.tree.geometry import bounding_box
+
+
+class _Writer(NamedTuple):
+    title: str
+    module: str
+    """It loads NumPy, so it is imported on use."""
+    function: str = "write"
+
 
 _WRITERS = {
-    "rle": ("rle", "write"),
-    "macrocell": ("macrocell", "write"),
-    "plaintext": ("plaintext", "write"),
-    "life106": ("life", "write_points"),
+    "rle": _Writer("RLE", "rle"),
+    "macrocell": _Writer("macrocell", "macrocell"),
+    "plaintext": _Writer("plaintext", "plaintext"),
+    "life106": _Writer("Life 1.06", "life", "write_points"),
 }
-"""Each format's module and function. They load NumPy, so they are imported on use."""
 FORMATS = tuple(_WRITERS)
+# As measured with Golly 4 and 5. Its rows count upwards inside, so their range is the mirror image.
+_GOLLY_COLUMNS, _GOLLY_ROWS = range(-(2**31), 2**31), range(1 - 2**31, 2**31 + 1)
+_GOLLY_LONGEST_ROW = 19_999
 _NO_METADATA = Metadata()
 
 
@@ -39,34 +50,65 @@ def format_for(path: str | os.PathLike[str], format: str | None = None) -> str:
     return format
 
 
-def write_stream(state: State, stream: IO[bytes], format: str, metadata: Metadata = _NO_METADATA) -> None:
-    """A pattern that is too large for the format is refused before anything is written."""
-    module, function = _WRITERS[format_for("", format)]
-    write = getattr(import_module(f"lifestore.formats.{module}"), function)
-    size = 0
-    for piece in write(state, metadata):
+def write_stream(
+    state: State, stream: IO[bytes], format: str | None = None, metadata: Metadata = _NO_METADATA
+) -> None:
+    """Writes all or nothing: RLE, unless a format is named."""
+    for piece in _encode(state, metadata, format_for("", format or "rle"), is_named=bool(format)):
         stream.write(piece)
-        size += len(piece)
-    if size > MAX_FILE_BYTES:
-        logging.getLogger("lifestore").warning(
-            "The file is over the %d MiB that lifestore reads. To move the pattern to another store, "
-            "use `lifestore backup --only`.",
-            MAX_FILE_BYTES >> 20,
-        )
 
 
 def write_file(
     state: State, path: str | os.PathLike[str], format: str | None = None, metadata: Metadata = _NO_METADATA
 ) -> None:
     """The file appears whole or not at all. An extension of .gz, .bz2 or .xz compresses it."""
-    format = format_for(path, format)
-    _, compressor = split_extensions(path)
+    pieces = _encode(state, metadata, format_for(path, format), is_named=bool(format))
     with (
         replacing(Path(path)) as scratch,
         scratch.open("wb") as file,
-        _compressing(file, compressor) as stream,
+        _compressing(file, split_extensions(path)[1]) as stream,
     ):
-        write_stream(state, stream, format, metadata)
+        stream.writelines(pieces)
+
+
+def _encode(state: State, metadata: Metadata, format: str, is_named: bool) -> list[bytes]:
+    """Refuses what lifestore could not read back, and, unless the format `is_named`, what Golly misreads."""
+    title, module, function = _WRITERS[format]
+    advice = "write macrocell (.mc), or only a window"
+    most = limits.MAX_FILE_BYTES
+    if format == "macrocell":
+        advice, most = "write only a window, or share it with `backup --only`", limits.MAX_MACROCELL_BYTES
+    write = getattr(import_module(f"lifestore.formats.{module}"), function)
+    pieces, size = [], 0
+    try:
+        for piece in write(state, shareable(metadata)):
+            pieces.append(piece)
+            if (size := size + len(piece)) > most:
+                raise limits.TooLargeError(f"it would take over {limits.mebibytes(most)}")
+    except limits.TooLargeError as cause:
+        raise LimitError(f"the pattern is too large for {title}: {cause}; {advice}") from None
+    if not is_named and (cause_in_golly := _why_golly_misreads(state, format)):
+        raise LimitError(
+            f"Golly would misread this pattern as {title}, because {cause_in_golly}; "
+            f"write macrocell (.mc), or ask for the format by name with --format {format}"
+        )
+    if format == "macrocell" and len(state.rule.phases) == 2:
+        logging.getLogger("lifestore").warning(
+            "Golly cannot open a macrocell file whose rule has B0 without S8; for Golly, write RLE."
+        )
+    return pieces
+
+
+def _why_golly_misreads(state: State, format: str) -> str | None:
+    if format == "macrocell" or not (box := bounding_box(state.root)):
+        return None
+    if format == "plaintext":
+        return (
+            f"its rows are over {_GOLLY_LONGEST_ROW:,} cells long" if box.width > _GOLLY_LONGEST_ROW else None
+        )
+    corners = (box.x, box.y), (box.x + box.width - 1, box.y + box.height - 1)
+    fits = all(x in _GOLLY_COLUMNS and y in _GOLLY_ROWS for x, y in corners)
+    return None if fits else "its coordinates pass 32 bits"
 
 
 def _compressing(file: IO[bytes], compressor: str | None) -> Any:

@@ -1,5 +1,6 @@
-"""Roots to and from cell lists and NumPy arrays."""
+"""Roots to and from squares, cell lists and NumPy arrays."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, groupby
 from operator import itemgetter
@@ -7,7 +8,7 @@ from struct import Struct
 from typing import TYPE_CHECKING, Any
 
 from lifestore.tree import bitmaps
-from lifestore.tree.geometry import Box, squares
+from lifestore.tree.geometry import Box, Placed, corner, descend, squares
 from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, join, load, tile
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
@@ -15,8 +16,34 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+CLUSTER_LEVEL = 34
 _AROUND_CENTRE = (-1, -1), (0, -1), (-1, 0), (0, 0)
 _ROWS = Struct(f"<{TILE_SIDE}Q")
+
+
+class Clusters:
+    """A root's squares of CLUSTER_LEVEL, moved together until no gap is wider than one of them.
+
+    A true coordinate may take kilobytes. Tiles get these near ones, which keep their order and fit a word.
+    """
+
+    def __init__(self, root: Node) -> None:
+        far = squares(root, CLUSTER_LEVEL)
+        self.lefts, self.tops = self._starts(x for x, _, _ in far), self._starts(y for _, y, _ in far)
+        """The true coordinates of the near columns and rows of squares."""
+        self.placed = [
+            (bisect_left(self.lefts, x) << CLUSTER_LEVEL, bisect_left(self.tops, y) << CLUSTER_LEVEL, node)
+            for x, y, node in far
+        ]
+
+    @staticmethod
+    def _starts(occupied: Iterable[int]) -> list[int]:
+        return sorted({start + step for start in occupied for step in (0, 1 << CLUSTER_LEVEL)})
+
+    @staticmethod
+    def split(starts: list[int], near: int) -> tuple[int, int]:
+        """A true coordinate, as the sum of a shared number and a small one."""
+        return starts[near >> CLUSTER_LEVEL], near % (1 << CLUSTER_LEVEL)
 
 
 def from_squares(placed: Mapping[tuple[int, int], Node]) -> Node:
@@ -45,11 +72,13 @@ def from_cells(live: Iterable[tuple[int, int]]) -> Node:
 
 def cells(root: Node) -> Iterator[tuple[int, int]]:
     """The live cells, row by row."""
-    placed = sorted(_loaded_tiles(root, None), key=itemgetter(1, 0))
-    for top, band in groupby(placed, itemgetter(1)):
-        befores, tiles = zip(*[(left - 1, _ROWS.unpack(node.bitmap)) for left, _, node in band], strict=True)
-        for y, words in enumerate(zip(*tiles, strict=True), top):
-            for before, word in compress(zip(befores, words, strict=True), words) if any(words) else ():
+    clusters = Clusters(root)
+    for top, band in groupby(sorted(_tiles(clusters.placed), key=itemgetter(1, 0)), itemgetter(1)):
+        columns = [(Clusters.split(clusters.lefts, x), _ROWS.unpack(node.bitmap)) for x, _, node in band]
+        lefts, tiles = zip(*columns, strict=True)
+        for y, words in enumerate(zip(*tiles, strict=True), sum(Clusters.split(clusters.tops, top))):
+            for left, word in compress(zip(lefts, words, strict=True), words) if any(words) else ():
+                before = left[0] + left[1] - 1
                 while word:
                     lowest = word & -word
                     yield before + lowest.bit_length(), y
@@ -78,15 +107,15 @@ def to_array(root: Node, box: Box) -> "NDArray[np.bool_]":
     import numpy as np
 
     array = np.zeros((box.height, box.width), np.bool_)
-    for x, y, node in _loaded_tiles(root, box):
+    x, y = corner(root)
+    for left, top, node in _tiles([(x - box.x, y - box.y, root)], box._replace(x=0, y=0)):
         square = np.unpackbits(np.frombuffer(node.bitmap, np.uint8), bitorder="little").reshape(-1, TILE_SIDE)
-        left, top = x - box.x, y - box.y
         visible = square[max(-top, 0) : box.height - top, max(-left, 0) : box.width - left]
         array[max(top, 0) : top + TILE_SIDE, max(left, 0) : left + TILE_SIDE] = visible
     return array
 
 
-def _loaded_tiles(root: Node, box: Box | None) -> list[tuple[int, int, Node]]:
-    placed = squares(root, TILE_LEVEL, box)
+def _tiles(placed: Placed, box: Box | None = None) -> Placed:
+    placed = descend(placed, TILE_LEVEL, box)
     load(node for _, _, node in placed)
     return placed

@@ -15,6 +15,9 @@ QUADRANTS = (0, 0), (1, 0), (0, 1), (1, 1)
 # For the left, top, right and bottom edges: the children that touch it, and the other two.
 _EDGES = ((0, 2), (1, 3)), ((0, 1), (2, 3)), ((1, 3), (0, 2)), ((2, 3), (0, 1))
 
+Placed = list[tuple[int, int, Node]]
+"""Non-empty nodes of one level, each with its top-left cell. They may be stubs."""
+
 _Edges = tuple[int, int, int, int]
 _Clipped = tuple[Node, _Edges]
 
@@ -98,23 +101,26 @@ def _clip(edges: _Edges, x: int, y: int, side: int) -> _Edges:
     return max(left - x, 0), max(top - y, 0), min(right - x, side), min(bottom - y, side)
 
 
-def squares(root: Node, level: int, box: Box | None = None) -> list[tuple[int, int, Node]]:
-    """The non-empty nodes of a level that meet `box`, each with its top-left cell. They may be stubs."""
+def squares(root: Node, level: int, box: Box | None = None) -> Placed:
+    """The nodes of a level that meet `box`."""
+    return descend([(*corner(root), root)], level, box)
 
+
+def descend(placed: Placed, level: int, box: Box | None = None) -> Placed:
     def wanted(x: int, y: int, node: Node) -> bool:
         if box is None or not node.population:
             return node.population > 0
         side = 1 << node.level
         return box.x - side < x < box.x + box.width and box.y - side < y < box.y + box.height
 
-    placed = [(*corner(root), root)] if wanted(*corner(root), root) else []
-    for parent_level in range(root.level, level, -1):
+    placed = [square for square in placed if wanted(*square)]
+    while placed and placed[0][2].level > level:
         load(node for _, _, node in placed)
-        half = 1 << parent_level - 1
+        half = 1 << placed[0][2].level - 1
         placed = [
             (x + column * half, y + row * half, child)
             for x, y, node in placed
             for child, (column, row) in zip(node.content, QUADRANTS, strict=True)
-            if wanted(x + column * half, y + row * half, child)
+            if child.population and wanted(x + column * half, y + row * half, child)
         ]
     return placed

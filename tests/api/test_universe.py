@@ -164,14 +164,5 @@ def test_importing_the_package_imports_nothing_else():
 
 def test_a_pickle_is_not_held_to_the_limits_of_a_file(monkeypatch):
     universe = Universe.from_rle("bo$2bo$3o!")
-    monkeypatch.setattr("lifestore.formats.document.MAX_FILE_BYTES", 1)
+    monkeypatch.setattr("lifestore.formats.limits.MAX_MACROCELL_BYTES", 1)
     assert pickle.loads(pickle.dumps(universe)) == universe
-
-
-def test_a_macrocell_file_too_large_to_read_back_says_so(monkeypatch, caplog):
-    universe = Universe.from_rle("bo$2bo$3o!")
-    text = universe.to_text("mc")
-    assert not caplog.records
-    monkeypatch.setattr("lifestore.formats.writing.MAX_FILE_BYTES", len(text) - 1)
-    assert universe.to_text("mc") == text
-    assert "backup --only" in caplog.text

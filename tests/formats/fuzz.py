@@ -14,7 +14,7 @@ import atheris
 
 with atheris.instrument_imports(include=["lifestore.formats", "gzip", "tarfile"]):
     from lifestore.errors import InputError, LimitError
-    from lifestore.formats import archives, canvas, macrocell, output
+    from lifestore.formats import archives, canvas, limits
     from tests.formats.samples import COMPRESSIONS, GLIDERS, read, tarred, written, zipped
 
 FILES = {"a/glider.rle": GLIDERS["rle"].encode(), "b" * 120: b"!\nO\n"}
@@ -67,15 +67,15 @@ def check_pattern(data):
 
 
 def check_archive(data):
-    for _, content in archives.unpack_stream(io.BytesIO(data), "sample"):
-        assert isinstance(content, InputError) or len(content) <= archives.MAX_FILE_BYTES
+    for _, content, _ in archives.unpack_stream(io.BytesIO(data), "sample"):
+        assert isinstance(content, InputError) or len(content) <= limits.most_bytes(content)
 
 
 def main(target, *options):
     canvas._LARGEST_BUFFER = 4
-    canvas.MAX_TILES = macrocell.MAX_TILES = output.MAX_TILES = 200
-    canvas.MAX_NODES = macrocell.MAX_NODES = 2000
-    archives.MAX_FILE_BYTES = 1 << 20
+    limits.MAX_TILES = limits.MAX_MACROCELL_TILES = 200
+    limits.MAX_NODES = 2000
+    limits.MAX_FILE_BYTES = limits.MAX_MACROCELL_BYTES = 1 << 20
     corpus = Path(tempfile.mkdtemp())
     for number, seed in enumerate(SEEDS[target]):
         (corpus / str(number)).write_bytes(seed.encode() if isinstance(seed, str) else seed)

@@ -47,6 +47,10 @@ def written(state, format, metadata=None):
     return stream.getvalue()
 
 
+def contents(members):
+    return {member.name: member.content for member in members}
+
+
 def zipped(files, method=zipfile.ZIP_DEFLATED):
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", method) as archive:

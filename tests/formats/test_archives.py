@@ -7,10 +7,10 @@ import zipfile
 import pytest
 
 from lifestore.errors import FormatError, InputError, LimitError
-from lifestore.formats import archives
+from lifestore.formats import archives, limits
 from lifestore.formats.limits import MAX_NESTING
 from lifestore.formats.reading import read_file
-from tests.formats.samples import COMPRESSIONS, GLIDERS, old_tarred, tarred, zipped
+from tests.formats.samples import COMPRESSIONS, GLIDERS, contents, old_tarred, tarred, zipped
 from tests.support import soup
 
 SMALL = GLIDERS["rle"].encode()
@@ -39,7 +39,7 @@ class Pipe(io.BytesIO):
 
 
 def unpacked(data, stream=io.BytesIO):
-    return dict(archives.unpack_stream(stream(data), "in"))
+    return contents(archives.unpack_stream(stream(data), "in"))
 
 
 @pytest.mark.parametrize("stream", [io.BytesIO, Pipe])
@@ -112,7 +112,8 @@ def test_no_file_comes_from_a_tar_archive_whose_checksum_fails():
 
 @pytest.fixture
 def low_limits(monkeypatch):
-    monkeypatch.setattr(archives, "MAX_FILE_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_MACROCELL_BYTES", 2 << 20)
 
 
 @pytest.mark.usefixtures("low_limits")
@@ -120,6 +121,12 @@ def low_limits(monkeypatch):
 def test_an_oversized_member_is_refused(packer):
     found = unpacked(PACKERS[packer]({"bomb": b"b" * (3 << 19)}))
     assert {type(content) for content in found.values()} == {LimitError}
+
+
+@pytest.mark.usefixtures("low_limits")
+def test_macrocell_has_a_higher_limit():
+    text = b"[M2]\n" + b"*$\n" * 500_000
+    assert unpacked(gzip.compress(text)) == {"in": text}
 
 
 @pytest.mark.usefixtures("low_limits")
@@ -144,7 +151,7 @@ def test_folders(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     found = archives.unpack(str(tmp_path), {str((tmp_path / "life.db").resolve())})
     assert [
-        (os.path.relpath(name, tmp_path), content == SMALL or str(content)) for name, content in found
+        (os.path.relpath(name, tmp_path), content == SMALL or str(content)) for name, content, _ in found
     ] == [
         ("a/c.rle", True),
         ("b.rle", True),

@@ -15,6 +15,7 @@ from lifestore.formats import archives
 from lifestore.formats.reading import parse, read_file
 from lifestore.tree.geometry import bounding_box
 from lifestore.tree.transform import shift
+from tests.formats.samples import contents
 from tests.support import DATA, needs_data, needs_golly, table
 
 STRIDE = 1 if os.environ.get("LIFESTORE_TEST_ALL") else 25
@@ -30,7 +31,7 @@ def agrees(root, population, box):
 @pytest.mark.parametrize("collection", ["lifewiki", "jslife", "hensel", "life106"])
 def test_collections_match_their_tables(collection):
     archive = str(DATA / "collections" / f"{collection}.zip")
-    files = dict(archives.unpack(archive))
+    files = contents(archives.unpack(archive))
     rows = table(f"collections/{collection}.tsv")
     wrong = []
     for number, row in enumerate(rows):
@@ -100,7 +101,7 @@ def in_corner(root):
 @pytest.mark.parametrize("folder", ["Life", "Life-Like", "Non-Totalistic", "HashLife"])
 def test_gollys_own_patterns_agree_with_bgolly(folder, tmp_path):
     compared = 0
-    for number, (name, content) in enumerate(archives.unpack(str(GOLLY / folder))):
+    for number, (name, content, _) in enumerate(archives.unpack(str(GOLLY / folder))):
         if name.endswith((".lua", ".rule")):
             continue
         try:

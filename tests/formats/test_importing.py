@@ -63,7 +63,12 @@ def test_twins_merge_and_namesakes_keep_their_suffixes(batch, monkeypatch):
         assert outcomes(".") == [("duplicate", name) for name in names]
         assert [store[name].metadata for name in names] == before
     assert (before[0].author, before[0].comments) == ("Guy", ("a note",))
-    assert before[0].sources == (os.path.abspath("a/g.cells"), os.path.abspath("a/g.rle"))
+    assert before[0].sources == (
+        os.path.abspath("a/g.cells"),
+        "a/g.cells",
+        os.path.abspath("a/g.rle"),
+        "a/g.rle",
+    )
 
 
 def test_metadata_is_written_back():
@@ -71,7 +76,7 @@ def test_metadata_is_written_back():
     lifestore("import", "g.rle")
     assert lifestore("export", "g", "-o", "-", "--format", "rle").stdout.splitlines()[:5] == [
         *("#N Glider", "#O Guy", "#C Small.", "#C https://a.org"),
-        f"#C Imported from: {os.path.abspath('g.rle')}",
+        "#C Imported from: g.rle",
     ]
 
 

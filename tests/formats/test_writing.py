@@ -1,12 +1,14 @@
 import gzip
+import io
 import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import lifestore as api
 from lifestore.errors import InputError, LimitError
-from lifestore.formats import output, rle
+from lifestore.formats import limits
 from lifestore.formats.reading import read_file
 from lifestore.formats.writing import FORMATS, write_file
 from lifestore.rules import LIFE, parse_rule
@@ -22,7 +24,7 @@ DESCRIBED = Metadata(
     "A. Person",
     ("One.", "See https://a.org/b."),
     ("https://a.org/b", "www.c.org"),
-    ("/a/b.rle",),
+    ("a.zip/b.rle",),
 )
 
 coordinates = st.integers(-200, 200) | st.sampled_from([2**31, -(2**59), 2**59, 2**63, -(2**64), 10**30])
@@ -120,13 +122,13 @@ def test_too_large_leaves_the_old_file(name, tmp_path):
 
 @pytest.mark.parametrize("format", ["rle", "life106"])
 def test_cells_too_far_apart_are_refused(format, monkeypatch):
-    monkeypatch.setattr(output, "MAX_NODES", 100)
+    monkeypatch.setattr(limits, "MAX_NODES", 100)
     with pytest.raises(LimitError, match="far apart"):
         written(State(LIFE, 0, from_cells([(0, 0), (2**100, 0)])), format)
 
 
 def test_rle_of_too_many_bytes_is_refused(monkeypatch):
-    monkeypatch.setattr(rle, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 1000)
     with pytest.raises(LimitError, match="too large for RLE"):
         written(State(LIFE, 0, from_cells(soup(1, 64, 64))), "rle")
 
@@ -161,6 +163,48 @@ def test_an_unwritable_place_is_named(tmp_path):
         write_file(GLIDER_STATE, tmp_path / "missing" / "a.rle")
 
 
+@pytest.mark.parametrize("name", ["a.rle", "a.lif"])
+@pytest.mark.parametrize("cell", [(2**31, 0), (-(2**31) - 1, 0), (0, 2**31 + 1), (0, -(2**31))])
+def test_what_golly_would_misread_is_written_only_by_name(name, cell, tmp_path):
+    universe = api.Universe.from_cells([(0, 0), cell])
+    for target in tmp_path / name, io.BytesIO():
+        with pytest.raises(LimitError, match=r"Golly would misread.*macrocell"):
+            universe.save(target)
+    assert not list(tmp_path.iterdir())
+    universe.save(tmp_path / name, name[2:])
+    assert read_file(tmp_path / name)[0] == read(universe.to_rle())[0] == universe.state
+
+
+def test_plaintext_rows_too_long_for_golly(tmp_path):
+    with pytest.raises(LimitError, match="Golly would misread"):
+        write_file(State(LIFE, 0, from_cells([(0, 0), (19_999, 1)])), tmp_path / "a.cells")
+
+
+@pytest.mark.parametrize(("rule", "warnings"), [("B03/S23", 1), ("B03/S238", 0), ("Life", 0)])
+def test_macrocell_that_golly_cannot_open_is_said_so(rule, warnings, caplog):
+    written(GLIDER_STATE._replace(rule=parse_rule(rule)), "macrocell")
+    assert caplog.text.count("Golly cannot open") == warnings
+
+
+@needs_golly
+@pytest.mark.parametrize(
+    ("name", "live"),
+    [
+        *((name, {(-(2**31), 1 - 2**31), (2**31 - 1, 2**31)}) for name in ("a.rle", "a.lif")),
+        ("a.cells", {(0, 0), (19_998, 0), (0, 1)}),
+    ],
+)
+def test_bgolly_reads_the_farthest_cells_that_are_written(name, live, tmp_path):
+    write_file(State(LIFE, 0, from_cells(live)), tmp_path / name)
+    assert set(cells(loaded_by_bgolly(tmp_path / name).root)) == live
+
+
+def loaded_by_bgolly(path):
+    command = ["bgolly", "-a", "HashLife", "-m", "0", "-o", path.with_name("loaded.mc"), path]
+    subprocess.run(command, check=True, capture_output=True)
+    return read_file(path.with_name("loaded.mc"))[0]
+
+
 @needs_golly
 @pytest.mark.parametrize("name", ["a.rle", "a.mc", "a.mc.gz", "a.lif", "a.cells"])
 @pytest.mark.parametrize("metadata", [Metadata(), DESCRIBED._replace(comments=("é" * 30_000,))], ids=bool)
@@ -169,8 +213,6 @@ def test_bgolly_loads_the_same_cells(name, metadata, tmp_path):
     left, top, rule = (0, 0, LIFE) if name == "a.cells" else (-1000, 77, parse_rule("B36/S23"))
     live = {(x + left, y + top) for x, y in soup(3, 150, 90, 0.3)}
     write_file(State(rule, 12, from_cells(live)), tmp_path / name, metadata=metadata)
-    command = ["bgolly", "-a", "HashLife", "-m", "0", "-o", tmp_path / "loaded.mc", tmp_path / name]
-    subprocess.run(command, check=True, capture_output=True)
-    state, _ = read_file(tmp_path / "loaded.mc")
+    state = loaded_by_bgolly(tmp_path / name)
     assert (set(cells(state.root)), state.rule) == (live, rule)
     assert state.generation == (0 if name in ("a.lif", "a.cells") else 12)

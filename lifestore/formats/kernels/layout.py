@@ -36,6 +36,7 @@ FAR_COUNT = 10**10
 """Shorter runs cannot add up to an overflow in a file of the largest size."""
 NEAR = 1 << 59
 """Kernels start from coordinates below this."""
+NEAR_DIGITS = 17
 FAR_AWAY = -(1 << 62)
 """Stands for a left margin that is not near."""
 BOUNDARY_STATE = 6

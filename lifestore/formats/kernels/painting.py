@@ -25,6 +25,7 @@ from lifestore.formats.kernels.layout import (
     FULL,
     LINE,
     MALFORMED,
+    NEAR_DIGITS,
     NO_COUNT,
     NOTE,
     ROW,
@@ -36,7 +37,6 @@ from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 MINUS = ord("-")
 NO_ROOM = -1
-NEAR_DIGITS = 17
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Writes tiles as the body of an RLE file."""
 
 from lifestore.formats.kernels.characters import NEWLINE, digit_count, put, put_number
-from lifestore.formats.kernels.layout import RLE_LINE_LENGTH, Output
+from lifestore.formats.kernels.layout import FAR_COUNT, RLE_LINE_LENGTH, Output
 from lifestore.native.kernel import entry, inline, kernel, shift_right, trailing_zeros
 from lifestore.native.layout import Array
 from lifestore.tree.tile import TILE_SIDE
@@ -17,9 +17,9 @@ def make_room(output: Output, width: int) -> None:
 
 
 @kernel
-def put_run(output: Output, start: int, end: int, symbol: int, cluster_bits: int) -> None:
-    """A run between two clusters is written as `(start-end`, for Python to work out its length."""
-    if start >> cluster_bits != end >> cluster_bits:
+def put_run(output: Output, start: int, end: int, symbol: int) -> None:
+    """A far run may cross a gap that was shrunk. It is written as `(start-end`, for Python to measure."""
+    if end - start >= FAR_COUNT:
         make_room(output, RLE_LINE_LENGTH)
         put(output, OPEN)
         put_number(output, start)
@@ -38,7 +38,7 @@ def put_run(output: Output, start: int, end: int, symbol: int, cluster_bits: int
 
 @entry
 def write_runs(
-    output: Output, tiles: Array[int], squares: Array[int], count: int, left: int, top: int, cluster_bits: int
+    output: Output, tiles: Array[int], squares: Array[int], count: int, left: int, top: int
 ) -> None:
     """`squares` holds y, x and an index into `tiles` for each, in reading order."""
     written_y, first = top, 0
@@ -51,7 +51,7 @@ def write_runs(
             for square in range(first, last):
                 word, x = tiles[squares[3 * square + 2] * TILE_SIDE + row], squares[3 * square + 1]
                 if word:
-                    put_run(output, written_y, squares[3 * first] + row, NEXT_ROW, cluster_bits)
+                    put_run(output, written_y, squares[3 * first] + row, NEXT_ROW)
                     written_y = squares[3 * first] + row
                 while word:
                     gap = trailing_zeros(word)
@@ -59,11 +59,11 @@ def write_runs(
                     width = trailing_zeros(~word)
                     word = shift_right(shift_right(word, width - 1), 1)
                     if x + gap != end:
-                        put_run(output, start, end, LIVE_CELL, cluster_bits)
-                        put_run(output, end, x + gap, DEAD_CELL, cluster_bits)
+                        put_run(output, start, end, LIVE_CELL)
+                        put_run(output, end, x + gap, DEAD_CELL)
                         start = x + gap
                     x = end = x + gap + width
-            put_run(output, start, end, LIVE_CELL, cluster_bits)
+            put_run(output, start, end, LIVE_CELL)
         first = last
     make_room(output, 1)
     put(output, END_MARK)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lifestore.errors import InputError, NotFoundError
 from lifestore.files import replacing
+from lifestore.state import shareable
 from lifestore.store import catalogue
 from lifestore.store.connections import beside, explained, run_interruptibly
 from lifestore.store.database import Database
@@ -22,7 +23,7 @@ class BackupReport(NamedTuple):
 def backup(db: Database, path: Path, only: Sequence[str] = (), overwrite: bool = False) -> BackupReport:
     """Copies the store as of one moment, without holding up a run. The file appears whole or not at all.
 
-    With `only`, the copy has just those patterns, with their snapshots and fates, and no results.
+    With `only`, the copy has just those patterns, their snapshots and fates: no results or local paths.
     """
     _require_free(db, path, overwrite)
     with db.as_found() as db, replacing(path) as scratch:
@@ -32,7 +33,8 @@ def backup(db: Database, path: Path, only: Sequence[str] = (), overwrite: bool =
         if not only:
             return BackupReport(path, _write_compact(db, scratch, path), scratch.stat().st_size)
         with TemporaryDirectory() as folder, Database(Path(folder, "part.db")) as part, db.reading():
-            copy_patterns(db, part, [catalogue.get(db, name) for name in dict.fromkeys(only)])
+            chosen = (catalogue.get(db, name) for name in dict.fromkeys(only))
+            copy_patterns(db, part, [each._replace(metadata=shareable(each.metadata)) for each in chosen])
             return BackupReport(path, _write_compact(part, scratch, path), scratch.stat().st_size)
 
 
