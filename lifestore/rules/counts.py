@@ -60,8 +60,8 @@ _ARRANGEMENTS = {
 _LETTERS = "[ac-gi-km-rtuw-z]*"
 _TERM = re.compile(rf"([0-9])(-?)({_LETTERS})")
 _TERMS = rf"((?:[0-9]-?{_LETTERS})*)"
-# Two halves, each labelled B or S or left to be the other one; then a Generations rule's 2 states.
-_HALVES = rf"([bs]?){_TERMS}(?:(?:[/_]|(?=[bs]))([bs]?){_TERMS}(?:/[cg]?2)?)?([vh]?)"
+# Two halves, each labelled B or S or left to be the other one.
+_HALVES = rf"([bs]?){_TERMS}(?:(?:[/_]|(?=[bs]))([bs]?){_TERMS})?([vh]?)"
 
 
 @cache
@@ -86,8 +86,9 @@ def _by_letter(count: int) -> dict[str, int]:
 
 def parse(text: str) -> int | None:
     """The table that `text` spells, or None if it is in another notation."""
-    labels_first = re.sub(r"^([^bs/]*)([bs])/([^bs/]*)([bs])", r"\2\1/\4\3", text.lower())  # 3B/23S
-    match = re.fullmatch(_HALVES, labels_first)
+    text = re.sub(r"^([^/]*/[^/]*)/[cg]?2(?=[vh]?$)", r"\1", text.lower())  # Generations, with two states.
+    text = re.sub(r"^([^bs/]*)([bs])/([^bs/]*)([bs])(?=[vh]?$)", r"\2\1/\4\3", text)  # 3B/23S
+    match = re.fullmatch(_HALVES, text)
     if not match or match.group(1, 3) in (("b", "b"), ("s", "s"), ("", None)):
         return None
     halves = match[2], match[4] or ""

@@ -104,7 +104,10 @@ def test_any_text_is_a_rule_or_is_refused(text):
         ("B1a/S", "no 1a"),
         ("B2o/S2m34H", "only as MAP strings"),
         *((spelling, "2 comes twice") for spelling in ("B22a/S", "B2a2/S", "B3/S2-a32", "B3/S2a2-e")),
-        *((spelling, "unknown") for spelling in ("23", "B3/B6", "S2S3", "3B23S", "B2a-e/S", "B2--a/S")),
+        *(
+            (spelling, "unknown")
+            for spelling in ("23", "B3/B6", "S2S3", "3B23S", "3B/2", "B2a-e/S", "B2--a/S")
+        ),
         (LIFE_MAP + "/3", "Generations"),
         ("B3/S23L", "triangular"),
         ("B3/S23|B2/S", "alternating"),
