@@ -38,7 +38,8 @@ def abbreviate(value: int) -> str:
 
 def parse_integer(text: str) -> int:
     """The value of `1,000`, `1_000`, `1e3`, `10^3`, `10**3`, or sums of products of those."""
-    compact = re.sub(r"\s*([-+*^])\s*", r"\1", text.strip().lower().replace("**", "^")).replace("e+", "e")
+    spaced = " ".join(text.lower().split()).replace("**", "^")
+    compact = re.sub(r" ?([-+*^]) ?", r"\1", spaced).replace("e+", "e")
     signs_and_terms = re.split(r"([-+])", compact if compact.startswith(("-", "+")) else "+" + compact)
     total = 0
     for sign, term in zip(signs_and_terms[1::2], signs_and_terms[2::2], strict=True):

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from lifestore.errors import InputError, LimitError
@@ -27,6 +30,12 @@ def test_malformed_numbers(text):
 def test_oversized_numbers(text):
     with pytest.raises(LimitError):
         parse_integer(text)
+
+
+def test_a_long_gap_is_refused_without_a_hang():
+    script = "from lifestore.integers import parse_integer; parse_integer('1' + ' ' * 10**6 + '1')"
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert "InputError" in ended.stderr
 
 
 def test_text_past_the_interpreters_cap():
