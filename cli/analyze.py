@@ -11,9 +11,7 @@ from lifestore.cli import options, output
 from lifestore.integers import abbreviate, to_text
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
-    from lifestore.rules import Rule
-    from lifestore.store.fates import Fate
+    from lifestore import Fate, Rule, Store
 
 
 @click.command("analyze")
@@ -59,8 +57,7 @@ def command(
       lifestore analyze demonoid.mc --period 2^21
       lifestore analyze --all
     """
-    from lifestore.analysis.describe import sentence
-    from lifestore.api import analyzing
+    from lifestore import sentence
 
     if bool(sources) == everything:
         raise click.UsageError("give some patterns, or --all, but not both")
@@ -71,23 +68,19 @@ def command(
     if period == 0:
         raise click.BadParameter("a period is at least 1", param_hint="--period")
     among = store.search(tags=tags, rule=rule) if tags or rule else None
-    analysis = analyzing.Analysis(
-        store, sources or among, many=everything, period=period, split=split, **effort
-    )
     kinds: Counter[str] = Counter()
     refuted = []
-    for record, fate in analysis:
+    for analysed in store.analyzing(sources or among, split, everything, period=period, **effort):
+        name, its_rule, fate, total = analysed
         kinds[fate.kind] += 1
         if as_json:
-            output.answer_json(
-                {"name": record.name, "rule": record.rule.name} | fate_fields(fate, record.rule)
-            )
+            output.answer_json({"name": name, "rule": its_rule.name} | fate_fields(fate, its_rule))
         else:
-            output.answer(f"{record.name}: {sentence(fate, record.rule)}")
+            output.answer(f"{name}: {sentence(fate, its_rule)}")
         done = kinds.total()
-        output.progress_bar.update(done / len(analysis), f"{done:,} of {len(analysis):,} patterns")
-        if period and not analyzing.confirms(fate, period):
-            refuted.append(record.name)
+        output.progress_bar.update(done / total, f"{done:,} of {total:,} patterns")
+        if period and not analysed.confirms(period):
+            refuted.append(name)
     if everything or split:
         output.note(_summary(kinds))
     if refuted and period:
@@ -104,7 +97,7 @@ def _summary(kinds: Counter[str]) -> str:
 
 def fate_fields(fate: Fate, rule: Rule | None = None) -> dict[str, Any]:
     """The JSON fields that describe a fate."""
-    from lifestore.analysis.names import common_name
+    from lifestore import common_name
 
     def text(number: int | None) -> str | None:
         return None if number is None else to_text(number)

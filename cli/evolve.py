@@ -14,8 +14,7 @@ from lifestore.integers import abbreviate, to_text
 from lifestore.stopping import HeldSignals
 
 if TYPE_CHECKING:
-    from lifestore.api.runs import Outcome
-    from lifestore.api.store import Store
+    from lifestore import Outcome, Store
 
 
 @click.command("evolve")
@@ -54,11 +53,7 @@ def command(
         raise click.UsageError("--json and -o - cannot share standard output.")
     if format and path is None:
         raise click.UsageError("--format is for the file of -o.")
-    destination = None
-    if path is not None:
-        from lifestore.api.exporting import Destination
-
-        destination = Destination(output.target(path, format), format, store.path)
+    destination = None if path is None else store.destination(output.target(path, format), format)
     pattern = store.pattern(source, rule)
     with HeldSignals(stop := Event()):
         outcome = pattern.evolve(to, by=by, stop=stop)
@@ -68,7 +63,7 @@ def command(
         raise Stopped
     if destination:
         try:
-            destination.write(outcome.universe, pattern.metadata)
+            destination.write(outcome.universe.state, pattern.metadata)
         except LimitError as error:
             raise LimitError(
                 f"{error}. The run is stored, so `lifestore export` need not repeat it"

@@ -9,8 +9,7 @@ import click
 from lifestore.cli import options, output
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
-    from lifestore.tree.geometry import Box
+    from lifestore import Box, Store
 
 
 @click.command("export")

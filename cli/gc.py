@@ -9,7 +9,7 @@ import click
 from lifestore.cli import options, output
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
+    from lifestore import Store
 
 
 @click.command("gc")

@@ -9,7 +9,7 @@ import click
 from lifestore.cli import options, output
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
+    from lifestore import Store
 
 
 @click.command("identify")
@@ -26,7 +26,7 @@ def command(store: Store, source: str, as_json: bool) -> None:
     Example:
       lifestore identify xq4_153
     """
-    from lifestore.analysis.names import common_name
+    from lifestore import common_name
 
     pattern = store[source]
     apgcode, matches, unanalysed = pattern.identify()

@@ -11,8 +11,7 @@ from lifestore.cli import options, output
 from lifestore.errors import InputError
 
 if TYPE_CHECKING:
-    from lifestore.api.importing import ImportReport
-    from lifestore.api.store import Store
+    from lifestore import ImportReport, Store
 
 _STATUSES = "imported", "duplicate", "skipped", "failed"
 

@@ -10,9 +10,7 @@ from lifestore.cli import options, output
 from lifestore.integers import abbreviate, to_text
 
 if TYPE_CHECKING:
-    from lifestore.api.pattern import Pattern
-    from lifestore.api.queries import Answer
-    from lifestore.api.store import Store
+    from lifestore import Answer, Pattern, Store
 
 _MOST_SNAPSHOTS_SHOWN = 8
 _MOST_RUNS_SHOWN = 5
@@ -56,7 +54,7 @@ def _more_fields(pattern: Pattern) -> dict[str, Any]:
 
 
 def _describe(pattern: Pattern, current: Answer) -> None:
-    from lifestore.analysis.describe import sentence
+    from lifestore import sentence
 
     metadata, fate, first = pattern.metadata, pattern.fate, pattern.first_generation
     record = pattern.stored_record

@@ -12,9 +12,7 @@ from lifestore.cli.filters import filter_options
 from lifestore.integers import abbreviate, to_text
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
-    from lifestore.store.fates import Fate
-    from lifestore.store.search import Entry
+    from lifestore import Entry, Fate, Store
 
 _FATE_FIELDS = ("kind", "period", "dx", "dy", "speed", "direction", "lifespan", "apgcode")
 _CSV_HEADINGS = (
@@ -63,9 +61,7 @@ def command(
 
 
 def _mention_unanalysed(store: Store) -> None:
-    from lifestore.store.fates import count_unanalysed
-
-    if number := count_unanalysed(store.database):
+    if number := store.count_unanalysed():
         output.note(
             f"Left out {output.count(number, 'pattern')} not analysed yet; run `lifestore analyze --all`."
         )

@@ -6,20 +6,23 @@ import functools
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from lifestore import stopping
 from lifestore.cli import output
 from lifestore.errors import InputError, LifestoreError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-    from lifestore.api.store import Store
-    from lifestore.tree.geometry import Box
+    from lifestore import Box, Store
 
 Command = Callable[..., Any]
+
+_SECONDS_OVER = 1
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]  # It is generic only in the newest Click.
@@ -37,20 +40,20 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]  # It is generic only i
 
 
 def _parse_generation(text: str) -> int:
-    from lifestore.api.generations import whole_generations
+    from lifestore.api.arguments import whole_generations
 
     return whole_generations(text)
 
 
 def _check_moment(text: str) -> str:
-    from lifestore.api.generations import resolve
+    from lifestore.api.arguments import resolve
 
     resolve(text, first=0, current=0)
     return text
 
 
 def _parse_window(text: str) -> Box:
-    from lifestore.api.universe import as_box
+    from lifestore.api.arguments import as_box
     from lifestore.integers import parse_integer
 
     parts = text.split(",")
@@ -82,7 +85,7 @@ SECONDS = Parsed("seconds", _parse_seconds)
 
 
 def _open_store(ctx: click.Context, **settings: Any) -> Store:
-    from lifestore.api.store import Store
+    from lifestore import Store
 
     return Store(ctx.find_root().params.get("db"), **settings)
 
@@ -94,7 +97,10 @@ def pass_store(command: Command) -> Command:
     def with_store(**arguments: Any) -> Any:
         ctx = click.get_current_context()
         ctx.call_on_close(output.progress_bar.clear)
-        with _open_store(ctx, progress=output.progress_bar.show_run, **ctx.meta.get("settings", {})) as store:
+        settings = ctx.meta.get("settings", {})
+        # Each call to the API has the time limit. This bounds the rest too, such as reading a file.
+        whole = stopping.deadline(settings.get("time_limit", inf) + _SECONDS_OVER)
+        with whole, _open_store(ctx, progress=output.progress_bar.show_run, **settings) as store:
             return command(store, **arguments)
 
     return with_store

@@ -16,10 +16,7 @@ import click
 from lifestore.integers import abbreviate, to_text
 
 if TYPE_CHECKING:
-    from lifestore.api.queries import Answer
-    from lifestore.evolution.settings import Progress
-    from lifestore.rules import Rule
-    from lifestore.tree.geometry import Box
+    from lifestore import Answer, Box, Progress, Rule
 
 FAILED = 1
 NO_ANSWER = 3

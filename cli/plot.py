@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from lifestore.cli import options
-from lifestore.pictures.plot import DEFAULT_POINTS
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
+    from lifestore import Store
 
 
 @click.command("plot")
@@ -22,10 +21,12 @@ if TYPE_CHECKING:
     "-o", "--output", "path", type=click.Path(path_type=Path), required=True, help="A .png or .svg file."
 )
 @click.option("--log", is_flag=True, help="Make both axes logarithmic.")
-@click.option("--points", default=DEFAULT_POINTS, show_default=True, help="The most generations to sample.")
+@click.option("--points", type=int, help="The most generations to sample. Default: 512.")
 @options.evolving_options
 @options.pass_store
-def command(store: Store, source: str, to: str, start: str, path: Path, log: bool, points: int) -> None:
+def command(
+    store: Store, source: str, to: str, start: str, path: Path, log: bool, points: int | None
+) -> None:
     """Plot a pattern's population against time.
 
     It needs Matplotlib: pip install 'lifestore[plot]'.

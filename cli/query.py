@@ -13,24 +13,22 @@ from lifestore.cli.filters import filter_options
 from lifestore.errors import InputError
 
 if TYPE_CHECKING:
-    from lifestore.api.pattern import Pattern
-    from lifestore.api.queries import Answer
-    from lifestore.api.store import Store
+    from lifestore import Answer, Pattern, Store
 
 _CSV_HEADINGS = "name", "rule", "generation", "population", "x", "y", "width", "height", "origin", "digest"
 _WIDEST_NAME = 40
 
 
 def _parse_range(text: str) -> tuple[str, str, int]:
-    from lifestore.api import generations
+    from lifestore.api import arguments
 
     parts = text.split(":")
     if len(parts) not in (2, 3):
         raise InputError(f"{text[:60]!r} is not A:B:STEP; write it like 0:1000:100")
     start, end, step = (*parts, "1")[:3]
     for moment in start, end:
-        generations.resolve(moment, first=0, current=0)
-    return start, end, generations.positive_step(step)
+        arguments.resolve(moment, first=0, current=0)
+    return start, end, arguments.positive_step(step)
 
 
 @click.command("query")
@@ -67,7 +65,7 @@ def command(
       lifestore query acorn --range 0:5206:100 --csv
       lifestore query --all --kind spaceship --at +1e100 --stored-only
     """
-    from lifestore.api.queries import NoAnswer
+    from lifestore import NoAnswer
 
     if bool(sources) == everything:
         raise click.UsageError("Give either one or more sources, or --all.")

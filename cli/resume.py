@@ -14,7 +14,7 @@ from lifestore.integers import abbreviate
 from lifestore.stopping import HeldSignals
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
+    from lifestore import Store
 
 
 @click.command("resume")

@@ -13,9 +13,7 @@ import click
 from lifestore.cli import options, output
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Store
-    from lifestore.api.universe import Universe
-    from lifestore.tree.geometry import Box
+    from lifestore import Box, Store
 
 FRAMES_WITHOUT_A_TERMINAL = 100
 FRAMES_A_SECOND = 15
@@ -57,8 +55,6 @@ def command(
       lifestore show gosper-gun --at 1000
       lifestore show acorn --play --step 8 --frames 20
     """
-    from lifestore.pictures import terminal
-
     if not play and (step, frames, fps) != (None, None, None):
         raise click.UsageError("--step, --frames and --fps go with --play")
     if step == 0:
@@ -66,30 +62,20 @@ def command(
     screen = shutil.get_terminal_size()
     # The last row is left for the prompt.
     size = screen.columns if columns is None else columns, screen.lines - 1 if rows is None else rows
-    terminal.check_size(*size)
     pattern = store[source]
     if not play:
-        for line in pattern.at(at, window).draw(*size).split("\n"):
+        for line in pattern.draw(at, window, *size).split("\n"):
             output.answer(line)
         return
     first, step = pattern.generation_of(at), step or 1
     frames = frames or (None if sys.stdout.isatty() else FRAMES_WITHOUT_A_TERMINAL)
     generations = range(first, first + frames * step, step) if frames else itertools.count(first, step)
-    pictures = _pictures(pattern.frames(generations, window), size, window)
+    pictures = pattern.drawings(generations, window, *size)
     if sys.stdout.isatty():
         _play(pictures, 1 / (fps or FRAMES_A_SECOND), screen.columns)
     else:
         for picture in pictures:
             click.echo(picture + "\n")
-
-
-def _pictures(universes: Iterable[Universe], size: tuple[int, int], window: Box | None) -> Iterator[str]:
-    from lifestore.pictures import terminal, view
-
-    camera = None
-    for universe in universes:
-        camera = window or view.following(camera, universe.bbox)
-        yield terminal.draw(universe.state, *size, camera)
 
 
 def _play(pictures: Iterable[str], seconds_a_frame: float, columns: int) -> None:

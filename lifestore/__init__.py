@@ -13,12 +13,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lifestore.api.analyzing import Identity as Identity
-    from lifestore.api.importing import ImportReport as ImportReport
+    from lifestore.analysis.describe import sentence as sentence
+    from lifestore.analysis.names import common_name as common_name
+    from lifestore.api.pattern import Outcome as Outcome
     from lifestore.api.pattern import Pattern as Pattern
-    from lifestore.api.queries import Answer as Answer
-    from lifestore.api.queries import NoAnswer as NoAnswer
-    from lifestore.api.runs import Outcome as Outcome
     from lifestore.api.store import Store as Store
     from lifestore.api.store import open as open
     from lifestore.api.universe import Universe as Universe
@@ -32,26 +30,36 @@ if TYPE_CHECKING:
     from lifestore.errors import Stopped as Stopped
     from lifestore.errors import StoreError as StoreError
     from lifestore.evolution.settings import Progress as Progress
+    from lifestore.jobs.analyzing import Analysed as Analysed
+    from lifestore.jobs.importing import ImportReport as ImportReport
+    from lifestore.jobs.querying import NoAnswer as NoAnswer
+    from lifestore.queries.answers import Answer as Answer
+    from lifestore.queries.identifying import Identity as Identity
     from lifestore.rules import Rule as Rule
     from lifestore.rules import parse_rule as parse_rule
     from lifestore.state import Metadata as Metadata
     from lifestore.store.fates import Fate as Fate
+    from lifestore.store.search import Entry as Entry
     from lifestore.tree.geometry import Box as Box
 
 _EXPORTS = {
-    "api.analyzing": "Identity",
-    "api.importing": "ImportReport",
-    "api.pattern": "Pattern",
-    "api.queries": "Answer NoAnswer",
-    "api.runs": "Outcome",
+    "analysis.describe": "sentence",
+    "analysis.names": "common_name",
+    "api.pattern": "Outcome Pattern",
     "api.store": "Store open",
     "api.universe": "Universe",
     "errors": "DamageError FormatError InputError LifestoreError LimitError NotFoundError RuleError "
     "Stopped StoreError",
     "evolution.settings": "Progress",
+    "jobs.analyzing": "Analysed",
+    "jobs.importing": "ImportReport",
+    "jobs.querying": "NoAnswer",
+    "queries.answers": "Answer",
+    "queries.identifying": "Identity",
     "rules": "Rule parse_rule",
     "state": "Metadata",
     "store.fates": "Fate",
+    "store.search": "Entry",
     "tree.geometry": "Box",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

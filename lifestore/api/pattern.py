@@ -2,38 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from lifestore import stopping
-from lifestore.api import generations, queries
-from lifestore.api.generations import Generation
-from lifestore.api.queries import Answer, Futures
-from lifestore.api.universe import Universe, Window
+from lifestore.api import arguments
+from lifestore.api.arguments import (
+    AnalysisOptions,
+    Generation,
+    Options,
+    PictureOptions,
+    Window,
+    optional_box,
+    several,
+)
+from lifestore.api.universe import Universe
 from lifestore.errors import InputError, NotFoundError
+from lifestore.evolution.settings import Settings
 from lifestore.integers import abbreviate
+from lifestore.jobs import querying
+from lifestore.jobs.failures import Failures
+from lifestore.queries import runs
+from lifestore.queries.answers import Answer, Answerer, Found, Subject
+from lifestore.queries.call import CallContext
 from lifestore.rules import Rule
-from lifestore.state import Metadata, State
-from lifestore.store import catalogue, snapshots
-from lifestore.store.catalogue import PatternRecord
+from lifestore.state import State
+from lifestore.store import catalogue, fates, snapshots
+from lifestore.store.database import Database
+from lifestore.store.fates import Fate
+from lifestore.store.records import PatternRecord
+from lifestore.store.runs import Run, of_pattern
 
 if TYPE_CHECKING:
-    from lifestore.api.analyzing import Identity
-    from lifestore.api.exporting import PictureOptions, Target
-    from lifestore.api.runs import Outcome
-    from lifestore.api.store import Store
-    from lifestore.api.work import AnalysisOptions, Options
-    from lifestore.store.fates import Fate
-    from lifestore.store.runs import Run
-
-_NO_METADATA = Metadata()
+    from lifestore.jobs.analyzing import Analysed
+    from lifestore.jobs.exporting import Target
+    from lifestore.queries.identifying import Identity
 
 
-def several(labels: Iterable[str]) -> tuple[str, ...]:
-    """A lone string is one name or tag, not one for each letter."""
-    return (labels,) if isinstance(labels, str) else tuple(labels)
+class Outcome(NamedTuple):
+    """How a run ended."""
+
+    name: str
+    universe: Universe
+    """At the target if the run is complete, and otherwise at the latest generation that it saved."""
+    target: int
+    complete: bool
+    results_computed: int
+    results_loaded: int
+
+
+def carry_on(call: CallContext, subject: Subject, run: Run) -> Outcome:
+    (state, box), computed, loaded = runs.carry_on(call, subject, run)
+    return Outcome(
+        subject.name, Universe(state, box), run.target, state.generation == run.target, computed, loaded
+    )
+
+
+@stopping.isolated
+def analyzing(
+    database: Database,
+    settings: Settings,
+    patterns: Sequence[Pattern] | None,
+    split: bool = False,
+    pending_only: bool = False,
+    *,
+    max_generations: Generation | None = None,
+    budget: float | None = None,
+    period: Generation | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[Options],
+) -> Generator[Analysed, None, None]:
+    from lifestore.jobs import analyzing
+
+    reach, claimed = (n if n is None else arguments.whole_generations(n) for n in (max_generations, period))
+    limits = analyzing.limits_for(reach, budget, claimed, many=split or pending_only)
+    failures, records = Failures(len(patterns or ()) > 1), list[PatternRecord]()
+    with failures, CallContext(database, settings._replace(**options)) as call:
+        for pattern in patterns or ():
+            with failures.of(pattern.name):
+                pieces = analyzing.split(call, pattern.first) if split else None
+                record = pattern.catalogue().stored_record
+                assert record
+                records += [record] if pieces is None else analyzing.add_pieces(database, record, pieces)
+        if pending_only:
+            records = analyzing.pending(database, None if patterns is None else records)
+        yield from analyzing.analyze(call, failures, records, limits, pending_only, scheduler)
 
 
 class Pattern:
@@ -44,28 +99,24 @@ class Pattern:
     the current one.
     """
 
-    def __init__(
-        self, store: Store, name: str, first: State | None, metadata: Metadata = _NO_METADATA
-    ) -> None:
-        self.store = store
-        self.name = name
-        self.metadata = metadata
-        self.record: PatternRecord | None = None
-        self._first = first
-
-    @classmethod
-    def of(cls, store: Store, record: PatternRecord) -> Pattern:
-        pattern = cls(store, record.name, None, record.metadata)
-        pattern.record = record
-        return pattern
+    def __init__(self, database: Database, settings: Settings, subject: Subject) -> None:
+        self._database, self._settings = database, settings
+        self.name, first, self.metadata, self.record = subject
+        # A stored tree is not held on to, or a list of patterns would fill the memory.
+        self._first = None if self.record else first
 
     @property
     def first(self) -> State:
         """The first generation as plain data; `at("start")` gives it as a universe."""
         if self._first:
             return self._first
-        assert self.record  # A stored tree is not held on to, or a list of patterns would fill the memory.
-        return snapshots.firsts(self.store.database, [self.record])[0]
+        assert self.record
+        return Subject.of(self._database, self.record).first
+
+    @property
+    def subject(self) -> Subject:
+        """The plain data that the layers below the API take."""
+        return Subject(self.name, self.first, self.metadata, self.record)
 
     @property
     def rule(self) -> Rule:
@@ -89,39 +140,40 @@ class Pattern:
     @property
     def stored_record(self) -> PatternRecord | None:
         """Its own record or, for a file that has been catalogued under any name, that pattern's."""
-        return self.record or catalogue.with_state(self.store.database, self.first)
+        return self.record or catalogue.with_state(self._database, self.first)
 
     @property
     def fate(self) -> Fate | None:
         """What `analyze` has proved, if it has run."""
-        from lifestore.store import fates
-
         record = self.stored_record
-        return record and fates.get(self.store.database, record.id)
+        return record and fates.get(self._database, record.id)
 
     def snapshots(self) -> list[int]:
         """The generations that are stored whole."""
         record = self.stored_record
-        return snapshots.generations(self.store.database, record.id) if record else []
+        return snapshots.generations(self._database, record.id) if record else []
 
     def runs(self) -> list[Run]:
         """Finished or not, oldest first."""
-        from lifestore.store import runs
-
         record = self.stored_record
-        return runs.of_pattern(self.store.database, record.id) if record else []
+        return of_pattern(self._database, record.id) if record else []
 
     def _fresh_record(self) -> PatternRecord | None:
         """Another process, or another object for this pattern, may have changed it."""
         if self.record:
-            record = catalogue.by_id(self.store.database, self.record.id)
-            self.record, self.name, self.metadata = record, record.name, record.metadata
+            self._adopt(catalogue.by_id(self._database, self.record.id))
         return self.record
+
+    def _adopt(self, record: PatternRecord) -> None:
+        self.record, self.name, self.metadata = record, record.name, record.metadata
+
+    def _call(self, options: Options) -> CallContext:
+        return CallContext(self._database, self._settings._replace(**options))
 
     def generation_of(self, moment: Generation | None) -> int:
         relative = moment is None or (isinstance(moment, str) and "+" in moment)
         first = self.first_generation
-        generation = generations.resolve(moment, first=first, current=self.generation if relative else first)
+        generation = arguments.resolve(moment, first=first, current=self.generation if relative else first)
         if generation < first:
             raise InputError(
                 f"generation {abbreviate(generation)} is before the start of {self.name!r}, "
@@ -132,16 +184,14 @@ class Pattern:
     def range(self, start: Generation, end: Generation, step: Generation = 1) -> Iterator[int]:
         """The generations from `start` to `end`, both included."""
         first, last = self.generation_of(start), self.generation_of(end)
-        return generations.inclusive_range(first, last, generations.positive_step(step))
+        return arguments.inclusive_range(first, last, arguments.positive_step(step))
 
     def catalogue(self, name: str | None = None, tags: Iterable[str] = ()) -> Pattern:
         """Adds the pattern to the catalogue if it is not there. A clash gives its name a suffix."""
         if not self.record:
-            database = self.store.database
-            self.record, _ = catalogue.add(
-                database, name or self.name, self.first, self.metadata, several(tags)
+            self._adopt(
+                catalogue.add(self._database, name or self.name, self.first, self.metadata, several(tags))[0]
             )
-            self.name, self.metadata = self.record.name, self.record.metadata
         return self
 
     def at(
@@ -151,8 +201,9 @@ class Pattern:
 
         With a window, only what can affect that window is computed.
         """
-        with self.store.work(**options) as work:
-            return Futures(self, work, window).universe(self.generation_of(generation))
+        with self._call(options) as call:
+            answerer = Answerer(call, self.subject, optional_box(window))
+            return _universe(answerer.universe(self.generation_of(generation)), answerer)
 
     def query(
         self,
@@ -163,9 +214,12 @@ class Pattern:
         **options: Unpack[Options],
     ) -> Answer:
         """The population and box at a generation, and where they came from."""
-        at = [self.generation_of(generation)]
-        (answer,) = self.store.query([self], at, window=window, stored_only=stored_only, **options)
-        if isinstance(answer, queries.NoAnswer):
+        point = querying.Point(self.generation_of(generation), in_range=False)
+        with self._call(options) as call:
+            answer = querying.answer_at(
+                Answerer(call, self.subject, optional_box(window)), point, stored_only
+            )
+        if isinstance(answer, querying.NoAnswer):
             raise NotFoundError(answer.reason)
         return answer
 
@@ -174,20 +228,20 @@ class Pattern:
         self, moments: Iterable[Generation], window: Window | None = None, **options: Unpack[Options]
     ) -> Generator[Answer, None, None]:
         """Answers for many generations, each computed from the one before. Their figures are kept."""
-        with self.store.work(**options) as work:
-            futures = Futures(self, work, window, series=True)
+        with self._call(options) as call:
+            answerer = Answerer(call, self.subject, optional_box(window), series=True)
             for moment in moments:
-                yield futures.answer(self.generation_of(moment))
+                yield answerer.answer(self.generation_of(moment))
 
     @stopping.isolated
     def frames(
         self, moments: Iterable[Generation], window: Window | None = None, **options: Unpack[Options]
     ) -> Generator[Universe, None, None]:
         """Like `series`, but gives whole universes."""
-        with self.store.work(**options) as work:
-            futures = Futures(self, work, window, series=True)
+        with self._call(options) as call:
+            answerer = Answerer(call, self.subject, optional_box(window), series=True)
             for moment in moments:
-                yield futures.universe(self.generation_of(moment))
+                yield _universe(answerer.universe(self.generation_of(moment)), answerer)
 
     def evolve(
         self, to: Generation | None = None, *, by: Generation | None = None, **options: Unpack[Options]
@@ -196,34 +250,33 @@ class Pattern:
 
         At the time limit, the outcome is not `complete`.
         """
-        from lifestore.api import runs
-
         target = self._target(to, by)
-        with self.store.work(**options) as work:
-            return runs.evolve(self, target, work)
+        with self._call(options) as call:
+            record, run = runs.begin(call, self.subject, target)
+            self._adopt(record)
+            return carry_on(call, self.subject, run)
 
     def _target(self, to: Generation | None, by: Generation | None) -> int:
         if (to is None) == (by is None):
             raise InputError("give the generation to evolve to, or the number to evolve by, but not both")
-        return self.generation_of(to if by is None else self.generation + generations.whole_generations(by))
+        return self.generation_of(to if by is None else self.generation + arguments.whole_generations(by))
 
     def analyze(self, **options: Unpack[AnalysisOptions]) -> Fate:
         """Catalogues the pattern, and finds and stores its fate."""
-        (fate,) = self.store.analyze([self], **options).values()
-        return fate
+        (analysed,) = analyzing(self._database, self._settings, [self], **options)
+        return analysed.fate
 
     def split(self, **options: Unpack[AnalysisOptions]) -> dict[str, Fate]:
         """Catalogues and analyses each object on a sheet of many. Gives their fates by name."""
-        from lifestore.api.analyzing import Analysis
-
-        return {record.name: fate for record, fate in Analysis(self.store, [self], split=True, **options)}
+        pieces = list(analyzing(self._database, self._settings, [self], True, **options))
+        return {piece.name: piece.fate for piece in pieces}
 
     def identify(self, **options: Unpack[Options]) -> Identity:
         """The other stored and bundled patterns that are this object, in any place, orientation or phase."""
-        from lifestore.api.analyzing import identify
+        from lifestore.queries.identifying import identify
 
-        with self.store.work(**options) as work:
-            return identify(self, work)
+        with self._call(options) as call:
+            return identify(call, self.subject, self.fate)
 
     def export(
         self,
@@ -234,9 +287,34 @@ class Pattern:
         **picture: Unpack[PictureOptions],
     ) -> None:
         """Writes a generation to a pattern file with the pattern's metadata, or to a picture."""
-        from lifestore.api.exporting import Destination
+        destination = arguments.as_destination(target, format, self._database.path, **picture)
+        with self._call({}) as call:
+            destination.export(call, self.subject, self.generation_of(generation), optional_box(window))
 
-        Destination(target, format, self.store.path, **picture).export(self, generation, window)
+    def draw(
+        self,
+        generation: Generation | None = None,
+        window: Window | None = None,
+        columns: int = 80,
+        rows: int = 24,
+    ) -> str:
+        """A picture for a terminal."""
+        from lifestore.pictures import terminal
+
+        terminal.check_size(columns, rows)
+        return self.at(generation, window).draw(columns, rows)
+
+    def drawings(
+        self, moments: Iterable[Generation], window: Window | None = None, columns: int = 80, rows: int = 24
+    ) -> Iterator[str]:
+        """Like `frames`, as pictures for a terminal. The view holds still until the cells leave it."""
+        from lifestore.pictures import terminal, view
+
+        terminal.check_size(columns, rows)
+        camera = None
+        for universe in self.frames(moments, window):
+            camera = universe.frame if window else view.following(camera, universe.bbox)
+            yield terminal.draw(universe.state, columns, rows, camera)
 
     def plot(
         self,
@@ -249,10 +327,10 @@ class Pattern:
         **options: Unpack[Options],
     ) -> None:
         """Draws population against time, as PNG or SVG. It needs the `plot` extra."""
-        from lifestore.api.exporting import check_output
+        from lifestore.jobs.exporting import check_output
         from lifestore.pictures import plot
 
-        check_output(Path(path), self.store.path)
+        check_output(Path(path), self._database.path)
         first, last = self.generation_of(start), self.generation_of(to)
         chosen = plot.sample_generations(
             first, last, plot.DEFAULT_POINTS if points is None else points, log=log
@@ -262,3 +340,7 @@ class Pattern:
 
     def __repr__(self) -> str:
         return f"<Pattern {self.name!r}, {self.rule}{'' if self.record else ', not catalogued'}>"
+
+
+def _universe(found: Found, answerer: Answerer) -> Universe:
+    return Universe(found.state, found.box, answerer.window)

@@ -6,35 +6,32 @@ import logging
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from lifestore.api.pattern import Pattern
+from lifestore import patterns
 from lifestore.api.universe import Universe
 from lifestore.errors import NotFoundError
+from lifestore.queries.answers import Subject
 from lifestore.rules import Rule
 from lifestore.state import Metadata
 from lifestore.store import catalogue
-
-if TYPE_CHECKING:
-    from lifestore.api.store import Store
-
-Source = str | os.PathLike[str] | Universe | Pattern
+from lifestore.store.database import Database
 
 _LONGEST_SHOWN = 200
 _LONGEST_RULE_SUFFIX = 24
 
 
-def find(store: Store, source: Source, rule: Rule | None = None) -> Pattern:
+def find(
+    db: Database, source: str | os.PathLike[str] | Universe | Subject, rule: Rule | None = None
+) -> Subject:
     """`rule` makes a new pattern from the source's first generation."""
     if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_file(source)):
-        if isinstance(source, str) and (catalogue.find(store.database, source) or _is_bundled(source)):
+        if isinstance(source, str) and (catalogue.find(db, source) or source in patterns.names()):
             logging.getLogger("lifestore").info("Reading the file %r, which hides a pattern's name.", source)
-        return _read(store, os.fspath(source), rule)
+        return _read(os.fspath(source), rule)
     if isinstance(source, Universe):
-        pattern = Pattern(store, "untitled", source.state)
-    else:
-        pattern = source if isinstance(source, Pattern) else _look_up(store, source)
-    return pattern if rule is None or rule == pattern.rule else _under_rule(store, pattern, rule)
+        source = Subject("untitled", source.state)
+    subject = source if isinstance(source, Subject) else _look_up(db, source)
+    return subject if rule is None or rule == subject.first.rule else _under_rule(subject, rule)
 
 
 def _is_file(source: str) -> bool:
@@ -42,40 +39,34 @@ def _is_file(source: str) -> bool:
     return source == "-" or (os.path.exists(source) and not os.path.isdir(source))
 
 
-def _is_bundled(name: str) -> bool:
-    from lifestore import patterns
-
-    return name in patterns.names()
-
-
-def _read(store: Store, path: str, rule: Rule | None) -> Pattern:
+def _read(path: str, rule: Rule | None) -> Subject:
     from lifestore.formats import names, reading
 
-    return Pattern(store, names.default_name(path), *reading.read_file(path, rule))
+    return Subject(names.default_name(path), *reading.read_file(path, rule))
 
 
-def _look_up(store: Store, name: str) -> Pattern:
-    if record := catalogue.find(store.database, name):
-        return Pattern.of(store, record)
-    from lifestore import patterns
+def _look_up(db: Database, name: str) -> Subject:
+    if record := catalogue.find(db, name):
+        return Subject.of(db, record)
+    if name in patterns.names():
+        return Subject(name, *patterns.load(name))
     from lifestore.formats import apgcode
 
-    if _is_bundled(name):
-        return Pattern(store, name, *patterns.load(name))
     if apgcode.is_apgcode(name):
-        return Pattern(store, name, Universe.from_apgcode(name).state)
+        return Subject(name, Universe.from_apgcode(name).state)
     shown = repr(name[:_LONGEST_SHOWN])
     if os.path.isdir(name):
         raise NotFoundError(f"{shown} is a folder, not one pattern; import it, then use a pattern's name")
-    raise NotFoundError(f"no such file or pattern: {shown}{hint(name, {*store.names(), *patterns.names()})}")
+    known = {*catalogue.names(db), *patterns.names()}
+    raise NotFoundError(f"no such file or pattern: {shown}{hint(name, known)}")
 
 
-def _under_rule(store: Store, pattern: Pattern, rule: Rule) -> Pattern:
+def _under_rule(subject: Subject, rule: Rule) -> Subject:
     """Its name says the rule, so that it never hides the bundled pattern that it came from."""
     suffix = re.sub("[^a-z0-9]+", "-", rule.name.lower().replace("/", ""))[:_LONGEST_RULE_SUFFIX]
-    first = Universe(pattern.first).replace(rule=rule).state
+    first = Universe(subject.first).replace(rule=rule).state
     # The descriptions are of what the cells do under the original rule.
-    return Pattern(store, f"{pattern.name}-{suffix}", first, Metadata(sources=pattern.metadata.sources))
+    return Subject(f"{subject.name}-{suffix}", first, Metadata(sources=subject.metadata.sources))
 
 
 def hint(name: str, known: Iterable[str]) -> str:

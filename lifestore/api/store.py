@@ -8,25 +8,37 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from lifestore import stopping
-from lifestore.api import asking, sources
-from lifestore.api.generations import Generation
-from lifestore.api.pattern import Pattern, several
-from lifestore.api.queries import Answer, NoAnswer
-from lifestore.api.sources import Source
-from lifestore.api.universe import Universe, Window, as_box, as_rule
-from lifestore.api.work import AnalysisOptions, Options, Work
+from lifestore.api import arguments, sources
+from lifestore.api.arguments import (
+    AnalysisOptions,
+    Generation,
+    Options,
+    Range,
+    Window,
+    optional_rule,
+    several,
+)
+from lifestore.api.pattern import Outcome, Pattern, analyzing, carry_on
+from lifestore.api.universe import Universe
 from lifestore.errors import InputError
 from lifestore.evolution.settings import Settings
+from lifestore.jobs import querying
+from lifestore.jobs.failures import Failures
+from lifestore.jobs.querying import NoAnswer, Point, Question
+from lifestore.queries.answers import Answer, Subject
+from lifestore.queries.call import CallContext
 from lifestore.rules import Rule
 from lifestore.state import Metadata
-from lifestore.store import catalogue
+from lifestore.store import catalogue, fates, runs
 from lifestore.store.database import Database
+from lifestore.store.fates import Fate
+from lifestore.store.records import PatternRecord
+from lifestore.store.runs import Run
 
 if TYPE_CHECKING:
-    from lifestore.api.importing import ImportReport
-    from lifestore.api.runs import Outcome
-    from lifestore.store.fates import Fate
-    from lifestore.store.runs import Run
+    from lifestore.jobs.analyzing import Analysed
+    from lifestore.jobs.exporting import Destination, Target
+    from lifestore.jobs.importing import ImportReport
     from lifestore.store.search import Entry
     from lifestore.store.upkeep.backup import BackupReport
     from lifestore.store.upkeep.checking import CheckReport
@@ -35,6 +47,7 @@ if TYPE_CHECKING:
     from lifestore.store.upkeep.stats import Stats
 
 FilePath = str | os.PathLike[str]
+Source = FilePath | Universe | Pattern
 Stages = Callable[[str, float], None]
 """Is told the stage of some upkeep, and the fraction of it that is done."""
 
@@ -79,16 +92,22 @@ class Store:
         if self.path:
             self.database.close()
 
-    def work(self, **options: Unpack[Options]) -> Work:
-        return Work(self.database, self.settings._replace(**options))
+    def _call(self, options: Options) -> CallContext:
+        return CallContext(self.database, self.settings._replace(**options))
+
+    def _stored(self, record: PatternRecord) -> Pattern:
+        return Pattern(self.database, self.settings, Subject.of(self.database, record))
 
     def __getitem__(self, source: Source) -> Pattern:
         """A file, `-` for standard input, a stored name, a bundled name, an apgcode or a universe."""
-        return sources.find(self, source)
+        return self.pattern(source)
 
     def pattern(self, source: Source, rule: Rule | str | None = None) -> Pattern:
         """`store[source]`, or with `rule` a new pattern: the source's first generation under that rule."""
-        return sources.find(self, source, None if rule is None else as_rule(rule))
+        if isinstance(source, Pattern) and optional_rule(rule) in (None, source.rule):
+            return source
+        wanted = source.subject if isinstance(source, Pattern) else source
+        return Pattern(self.database, self.settings, sources.find(self.database, wanted, optional_rule(rule)))
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and catalogue.find(self.database, name) is not None
@@ -110,7 +129,8 @@ class Store:
         self, name: str, universe: Universe, tags: Iterable[str] = (), metadata: Metadata | None = None
     ) -> Pattern:
         """Catalogues a universe. A clash with a different pattern gives the name a suffix."""
-        return Pattern(self, name, universe.state, metadata or Metadata()).catalogue(tags=tags)
+        subject = Subject(name, universe.state, metadata or Metadata())
+        return Pattern(self.database, self.settings, subject).catalogue(tags=tags)
 
     def importing(
         self,
@@ -120,9 +140,9 @@ class Store:
         rule: Rule | str | None = None,
     ) -> Iterator[ImportReport]:
         """Does `import_files` as it is iterated. Each report comes once its file is saved."""
-        from lifestore.api.importing import import_paths
+        from lifestore.jobs.importing import import_paths
 
-        override = None if rule is None else as_rule(rule)
+        override = optional_rule(rule)
         return import_paths(
             self.database, [os.fspath(path) for path in paths], name=name, tags=several(tags), rule=override
         )
@@ -145,16 +165,18 @@ class Store:
 
     def search(self, text: str = "", **filters: Any) -> list[Pattern]:
         """The patterns that match `text` and the fields of `Filter`, such as kind="spaceship"."""
-        return [Pattern.of(self, entry.record) for entry in self.entries(text, **filters)]
+        from lifestore.store.search import Filter, matching
+
+        return list(map(self._stored, matching(self.database, Filter(text, **filters))))
 
     def rename(self, name: str, new_name: str) -> Pattern:
-        return Pattern.of(self, catalogue.rename(self.database, name, new_name))
+        return self._stored(catalogue.rename(self.database, name, new_name))
 
     def tag(self, name: str, *tags: str) -> Pattern:
-        return Pattern.of(self, catalogue.tag(self.database, name, tags))
+        return self._stored(catalogue.tag(self.database, name, tags))
 
     def untag(self, name: str, *tags: str) -> Pattern:
-        return Pattern.of(self, catalogue.untag(self.database, name, tags))
+        return self._stored(catalogue.untag(self.database, name, tags))
 
     def remove(self, *names: str) -> None:
         """Forgets the patterns, or none if a name is unknown. `gc` gives their space back."""
@@ -166,7 +188,7 @@ class Store:
         patterns: Iterable[Source] | None = None,
         at: Sequence[Generation | None] = (),
         *,
-        range: asking.Range | None = None,
+        range: Range | None = None,
         window: Window | None = None,
         stored_only: bool = False,
         scheduler: str | None = None,
@@ -175,44 +197,66 @@ class Store:
         """Answers for each pattern, or all, at the generations `at` and in `range`, which includes its end.
 
         There is `NoAnswer` for a generation that `stored_only` does not find or that precedes a pattern.
+        A pattern that fails is logged, and raises its error once the rest are done.
         """
         if isinstance(patterns, str) or isinstance(at, str | int):
             raise InputError("the patterns and the generations are both lists")
-        question = asking.Question(at, range, None if window is None else as_box(window), stored_only)
+        box, moments = arguments.optional_box(window), at or ([] if range else [None])
         chosen = self.search() if patterns is None else [self[source] for source in patterns]
-        with self.work(**options) as work:
+        questions = (Question(each.subject, _points(each, moments, range)) for each in chosen)
+        with Failures(len(chosen) > 1) as failures, self._call(options) as call:
             if scheduler and not stored_only:
-                yield from asking.ask_cluster(chosen, question, work, scheduler)
+                yield from querying.ask_cluster(call, failures, questions, len(chosen), box, scheduler)
             else:
-                yield from asking.ask(chosen, question, work)
+                yield from querying.ask(call, failures, questions, box, stored_only)
+
+    def analyzing(
+        self,
+        patterns: Iterable[Source] | None = None,
+        split: bool = False,
+        pending_only: bool = False,
+        **options: Unpack[AnalysisOptions],
+    ) -> Iterator[Analysed]:
+        """Does `analyze` as it is iterated. `pending_only` leaves out the patterns that need no more work."""
+        if isinstance(patterns, str):
+            raise InputError("the patterns are a list")
+        # All are found before any is catalogued, so that a wrong name changes nothing.
+        chosen = None if patterns is None else [self[source] for source in patterns]
+        return analyzing(
+            self.database, self.settings, chosen, split, pending_only or patterns is None, **options
+        )
 
     def analyze(
         self, patterns: Iterable[Source] | None = None, **options: Unpack[AnalysisOptions]
     ) -> dict[str, Fate]:
         """Finds and stores the fates of some patterns, or of all that still need it. Gives them by name."""
-        from lifestore.api.analyzing import Analysis
+        return {each.name: each.fate for each in self.analyzing(patterns, **options)}
 
-        return {record.name: fate for record, fate in Analysis(self, patterns, **options)}
+    def count_unanalysed(self) -> int:
+        """How many patterns have no fate, not even `unknown`."""
+        return fates.count_unanalysed(self.database)
+
+    def destination(self, target: Target, format: str | None = None) -> Destination:
+        """Checks now a file that is to be written after long work."""
+        return arguments.as_destination(target, format, self.path)
 
     def unfinished(self, name: str | None = None) -> list[tuple[Pattern, Run]]:
         """The runs of one pattern, or of all, that `resume` would finish, oldest first."""
-        from lifestore.store import runs
-
         database = self.database
         with database.reading():
             found = runs.unfinished(database, None if name is None else catalogue.get(database, name).id)
-            return [(Pattern.of(self, catalogue.by_id(database, run.pattern_id)), run) for run in found]
+            return [(self._stored(catalogue.by_id(database, run.pattern_id)), run) for run in found]
 
     @stopping.isolated
     def resuming(self, name: str | None = None, **options: Unpack[Options]) -> Generator[Outcome, None, None]:
         """Does `resume` as it is iterated."""
-        from lifestore.api import runs
-
-        with self.work(**options) as work:
-            for pattern, run in self.unfinished(name):
-                yield (outcome := runs.resume(pattern, run, work))
-                if not outcome.complete:
-                    return
+        unfinished = self.unfinished(name)
+        with Failures(len(unfinished) > 1) as failures, self._call(options) as call:
+            for pattern, run in unfinished:
+                with failures.of(pattern.name):
+                    yield (outcome := carry_on(call, pattern.subject, run))
+                    if not outcome.complete:
+                        return
 
     def resume(self, name: str | None = None, **options: Unpack[Options]) -> list[Outcome]:
         """Finishes the unfinished runs of one pattern or of all, as far as the time limit allows."""
@@ -220,8 +264,6 @@ class Store:
 
     def abandon(self, name: str | None = None) -> list[tuple[Pattern, Run]]:
         """Forgets the unfinished runs of one pattern or of all, and returns them. What they saved stays."""
-        from lifestore.store import runs
-
         unfinished = self.unfinished(name)
         for _, run in unfinished:
             runs.abandon(self.database, run)
@@ -258,5 +300,18 @@ class Store:
         from lifestore.store.upkeep.merging import merge
 
         # With an empty store behind it, the engine cannot read the answers that it is meant to check.
-        with Work.in_memory(self.settings) as work:
-            return merge(self.database, Path(path), lambda *key: work.evolver.result(*key), progress)
+        with CallContext.in_memory(self.settings) as call:
+            return merge(self.database, Path(path), lambda *key: call.evolver.result(*key), progress)
+
+
+def _points(
+    pattern: Pattern, at: Sequence[Generation | None], range: Range | None
+) -> Iterator[Point | NoAnswer]:
+    try:
+        singles = [pattern.generation_of(moment) for moment in at]
+        series = pattern.range(*range) if range else ()
+    except InputError as error:
+        yield NoAnswer(pattern.name, str(error))
+    else:
+        yield from (Point(generation, in_range=False) for generation in singles)
+        yield from (Point(generation, in_range=True) for generation in series)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from operator import index
@@ -11,10 +11,20 @@ from os import PathLike, fspath
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, Unpack
 
-from lifestore.api.generations import Generation, exact_integer, whole_generations
+from lifestore.api.arguments import (
+    Generation,
+    PictureOptions,
+    Window,
+    as_box,
+    as_destination,
+    as_rule,
+    exact_integer,
+    optional_rule,
+    whole_generations,
+)
 from lifestore.errors import InputError, LimitError
 from lifestore.integers import MAX_INTEGER, abbreviate
-from lifestore.rules import LIFE, Rule, parse_rule
+from lifestore.rules import LIFE, Rule
 from lifestore.state import Metadata, State
 from lifestore.tree import cells, geometry, transform
 from lifestore.tree.geometry import Box
@@ -24,29 +34,13 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
-    from lifestore.api.exporting import PictureOptions, Target
     from lifestore.evolution.scratch import Resident
-
-Window = Sequence[Generation]
-"""x, y, width and height."""
+    from lifestore.jobs.exporting import Target
 
 MAX_ARRAY_CELLS = 2**32
 MAX_LISTED_CELLS = 10**8
 _NOTEBOOK_PIXELS = 480
 _FLIPS = {"horizontal": (-1, 0, 0, 1), "vertical": (1, 0, 0, -1), "diagonal": (0, 1, 1, 0)}
-
-
-def as_box(window: Window) -> Box:
-    if isinstance(window, str) or len(window) != 4:
-        raise InputError("a window is four numbers: x, y, width and height")
-    box = Box(*map(exact_integer, window))
-    if box.width < 1 or box.height < 1:
-        raise InputError("a window's width and height are at least 1")
-    return box
-
-
-def as_rule(rule: Rule | str) -> Rule:
-    return parse_rule(rule) if isinstance(rule, str) else rule
 
 
 class Universe:
@@ -95,7 +89,7 @@ class Universe:
         from lifestore.formats import reading
 
         data = text.encode(errors="replace") if isinstance(text, str) else text
-        return cls(reading.read_pattern(data, "text", None if rule is None else as_rule(rule))[0])
+        return cls(reading.read_pattern(data, "text", optional_rule(rule))[0])
 
     @classmethod
     def from_apgcode(cls, code: str, rule: Rule | str = LIFE) -> Universe:
@@ -108,7 +102,7 @@ class Universe:
         """From a pattern file, compressed or not. `rule` overrides the file's."""
         from lifestore.formats import reading
 
-        return cls(reading.read_file(fspath(path), None if rule is None else as_rule(rule))[0])
+        return cls(reading.read_file(fspath(path), optional_rule(rule))[0])
 
     @property
     def state(self) -> State:
@@ -222,11 +216,11 @@ class Universe:
 
     def to_apgcode(self) -> str | None:
         """Catagolue's code for a still life, oscillator or spaceship, and None for anything else."""
-        from lifestore.api.analyzing import fate_of
-        from lifestore.api.work import Work
+        from lifestore.queries.call import CallContext
+        from lifestore.queries.identifying import fate_of
 
-        with Work.in_memory() as work:
-            return fate_of(self.state, work).apgcode
+        with CallContext.in_memory() as call:
+            return fate_of(call, self.state).apgcode
 
     def to_text(self, format: str) -> str:
         """The text of a pattern file in any format that lifestore writes."""
@@ -238,9 +232,7 @@ class Universe:
 
     def save(self, target: Target, format: str | None = None, **picture: Unpack[PictureOptions]) -> None:
         """Writes a pattern file or a picture, whole or not at all. The extension gives the format."""
-        from lifestore.api.exporting import Destination
-
-        Destination(target, format, **picture).write(self, Metadata(), self._frame)
+        as_destination(target, format, None, **picture).write(self.state, Metadata(), self._frame)
 
     def to_png(self, size: int = 1024) -> bytes:
         """A picture of the `frame`, at most `size` pixels each way."""

@@ -94,6 +94,10 @@ def by_ids(connection: Connection, ids: Iterable[int]) -> list[PatternRecord]:
     return where(connection, patterns.c.id.in_(listed(ids)))
 
 
+def existing(connection: Connection, ids: Iterable[int]) -> set[int]:
+    return set(connection.scalars(select(patterns.c.id).where(patterns.c.id.in_(listed(ids)))))
+
+
 def by_id(connection: Connection, pattern_id: int) -> PatternRecord:
     for record in by_ids(connection, [pattern_id]):
         return record

@@ -66,6 +66,13 @@ def search(db: Database, wanted: Filter) -> Iterator[Entry]:
     return (entry for batch in batches(ids, _BATCH) for entry in _entries(db, batch))
 
 
+def matching(db: Database, wanted: Filter) -> list[PatternRecord]:
+    """Like `search`, for the records alone."""
+    with db.reading() as connection:
+        rows = connection.execute(_query(wanted).with_only_columns(patterns, maintain_column_froms=True))
+        return list(map(records.from_row, rows.all()))
+
+
 def parse_span(span: Span) -> tuple[int | None, int | None]:
     if isinstance(span, str):
         ends = re.split(r":|\.\.", span, maxsplit=1)

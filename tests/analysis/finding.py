@@ -1,14 +1,13 @@
 """Fates and futures of sets of cells."""
 
 from lifestore.analysis.limits import Limits
-from lifestore.api.analyzing import fate_of
-from lifestore.api.work import Work
 from lifestore.evolution import scratch
 from lifestore.evolution.settings import Settings
 from lifestore.formats import apgcode
+from lifestore.queries.call import CallContext
+from lifestore.queries.identifying import fate_of
 from lifestore.rules import parse_rule
 from lifestore.state import State
-from lifestore.store.database import Database
 from lifestore.tree.cells import cells, from_cells
 from tests.support import picture
 
@@ -24,8 +23,8 @@ def state_of(live, rule="B3/S23", generation=0):
 
 def fate(pattern, rule="B3/S23", **limits):
     state = pattern if isinstance(pattern, State) else state_of(pattern, rule)
-    with Work(Database(None), Settings(threads=1)) as work:
-        return fate_of(state, work, Limits(**limits))
+    with CallContext.in_memory(Settings(threads=1)) as call:
+        return fate_of(call, state, Limits(**limits))
 
 
 def bundled(name):

@@ -35,7 +35,6 @@ def test_each_module_with_a_command_is_a_command():
 def test_each_public_name_is_documented():
     classes = lifestore.Store, lifestore.Pattern, lifestore.Universe
     names = {*dir(lifestore), *(name for each in classes for name in vars(each) if name[0] != "_")}
-    names -= {"of", "work"}  # The API's own modules share these.
     assert sorted(name for name in names if not re.search(rf"`[\w.]*\b{name}\b", API)) == []
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import lifestore as api
-from lifestore.api import importing
+from lifestore.jobs import importing
 from tests.cli.running import answers, lifestore
 from tests.formats.samples import GLIDERS, zipped
 

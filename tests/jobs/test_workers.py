@@ -10,9 +10,11 @@ import pytest
 
 import lifestore
 from lifestore import Universe
-from lifestore.api import executors, pickling
-from lifestore.api.analyzing import Analysis
+from lifestore.api import pickling
 from lifestore.errors import LifestoreError, Stopped
+from lifestore.evolution.settings import Settings
+from lifestore.jobs import workers
+from lifestore.queries.call import CallContext
 from lifestore.store import results
 from lifestore.tree.cells import cells, from_cells
 from tests.analysis.finding import GLIDER, bundled, moved, state_of
@@ -58,7 +60,7 @@ def test_trees_of_any_depth_travel():
     assert set(cells(received["trees"][0])) == set(cells(deep))
 
 
-def _die_once(marker, work):
+def _die_once(call, marker):
     if marker and not marker.exists():
         marker.touch()
         os.kill(os.getpid(), signal.SIGKILL)
@@ -67,8 +69,8 @@ def _die_once(marker, work):
 
 def test_a_lost_local_worker_loses_no_job(tmp_path):
     jobs = [(number, tmp_path / "died" if number == 5 else None) for number in range(12)]
-    with lifestore.open(":memory:").work(threads=2) as work:
-        finished = [pair for batch in executors.run_all(_die_once, jobs, work) for pair in batch]
+    with CallContext.in_memory(Settings(threads=2)) as call:
+        finished = [pair for batch in workers.run_all(call, _die_once, jobs) for pair in batch]
     assert sorted(finished) == jobs and (tmp_path / "died").exists()
 
 
@@ -83,14 +85,14 @@ def test_workers_do_not_outlive_a_killed_caller(tmp_path):
     assert any(stored_fates(lifestore.open(tmp_path / "life.db")).values())
 
 
-def _double(number, work):
+def _double(call, number):
     return 2 * number
 
 
 def test_a_slow_batch_is_handed_in_by_parts(monkeypatch):
-    monkeypatch.setattr(executors, "_BATCH_SECONDS", -1)
-    with lifestore.open(":memory:").work(threads=1) as work:
-        finished = list(executors.run_all(_double, zip("abc", range(3), strict=True), work, batch=2))
+    monkeypatch.setattr(workers, "_BATCH_SECONDS", -1)
+    with CallContext.in_memory(Settings(threads=1)) as call:
+        finished = list(workers.run_all(call, _double, zip("abc", range(3), strict=True), batch=2))
     assert finished == [[("a", 0)], [("b", 2)], [("c", 4)]]
 
 
@@ -98,8 +100,8 @@ def test_a_stopped_analysis_keeps_its_fates_and_goes_on(expected, tmp_path):
     stop, seen = threading.Event(), []
     with filled(tmp_path / "life.db") as store:
         with pytest.raises(Stopped):
-            for record, _ in Analysis(store, None, threads=2, stop=stop):
-                seen.append(record.name)
+            for analysed in store.analyzing(threads=2, stop=stop):
+                seen.append(analysed.name)
                 stop.set()
         rest = store.analyze(threads=1)
         assert rest and sorted([*seen, *rest]) == store.names()
@@ -117,7 +119,7 @@ def test_a_stopped_search_is_carried_on(tmp_path):
 
 def test_a_cluster_gives_the_same_fates_when_a_worker_is_killed(expected, cluster):
     store, victim = filled(":memory:"), next(iter(cluster.workers.values())).pid
-    for number, _ in enumerate(Analysis(store, None, scheduler=cluster.scheduler_address)):
+    for number, _ in enumerate(store.analyzing(scheduler=cluster.scheduler_address)):
         if number == COUNT // 2:
             os.kill(victim, signal.SIGKILL)
     assert stored_fates(store) == expected
@@ -132,7 +134,7 @@ def test_workers_send_back_results(cluster):
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(LifestoreError, match="no Dask scheduler answers"):

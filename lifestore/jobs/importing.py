@@ -1,14 +1,17 @@
 """Files, folders and archives into the catalogue."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
-from lifestore.errors import InputError, LimitError, RuleError
+from lifestore import stopping
+from lifestore.errors import InputError, RuleError
 from lifestore.formats import archives, reading
 from lifestore.formats.document import NotAPatternError
 from lifestore.formats.names import default_name, promises_patterns
+from lifestore.jobs.failures import as_failure
 from lifestore.rules import Rule
 from lifestore.store import catalogue
 from lifestore.store.catalogue import NewPattern
@@ -58,19 +61,22 @@ def import_paths(
 ) -> Iterator[ImportReport]:
     """Reports on each file, in order, once its pattern is committed. A bad file does not raise."""
     name = None if name is None else catalogue.clean_name(name)
-    tags = [tags] if isinstance(tags, str) else tags
-    batches = _batches(db, paths)
+    batches, is_abandoned = _batches(db, paths), threading.Event()
 
     def read(batch: list[archives.Member]) -> list[_Read]:
-        return [_read(member, name, tags, rule) for member in batch]
+        with stopping.deadline(stop=is_abandoned):
+            return [_read(member, name, tags, rule) for member in batch]
 
     # SQLite works without the GIL, so one batch is parsed while the one before it is saved.
     ready = read(next(batches, []))
     with ThreadPoolExecutor(1) as parser:
-        for batch in batches:
-            following = parser.submit(read, batch)
-            yield from _save(db, ready)
-            ready = following.result()
+        try:
+            for batch in batches:
+                following = parser.submit(read, batch)
+                yield from _save(db, ready)
+                ready = following.result()
+        finally:
+            is_abandoned.set()  # Or Ctrl-C would wait for the parser.
     yield from _save(db, ready)
 
 
@@ -80,7 +86,7 @@ def _batches(db: Database, paths: Iterable[str]) -> Iterator[list[archives.Membe
     batch: list[archives.Member] = []
     size, growth = 0, 1.0
     for path in paths:
-        for member in archives.unpack(path, store_files):
+        for member in _members(path, store_files):
             batch.append(member)
             size += len(member.content) if isinstance(member.content, bytes) else 0
             if len(batch) >= _BATCH_FILES * growth or size >= _BATCH_BYTES * growth:
@@ -90,18 +96,26 @@ def _batches(db: Database, paths: Iterable[str]) -> Iterator[list[archives.Membe
         yield batch
 
 
+def _members(path: str, store_files: set[str]) -> Iterator[archives.Member]:
+    try:
+        yield from archives.unpack(path, store_files)
+    except Exception as error:
+        yield archives.Member(path, InputError(as_failure(error)))
+
+
 def _read(member: archives.Member, name: str | None, tags: Sequence[str], rule: Rule | None) -> _Read:
+    stopping.check()
     file, content, _ = member
     if isinstance(content, InputError):
         return _refusal(file, content), None
     try:
         state, metadata, remark = reading.parse(content, file, rule)
         name = name or catalogue.clean_name(default_name(file))
+        root, box = state.root, bounding_box(state.root)
     except InputError as error:
         return _refusal(file, error), None
-    except MemoryError:
-        return _refusal(file, LimitError("there is not enough memory to read it")), None
-    root, box = state.root, bounding_box(state.root)
+    except Exception as error:
+        return ImportReport(file, "failed", str(as_failure(error))), None
     report = ImportReport(
         file,
         "imported",
@@ -124,7 +138,14 @@ def _refusal(file: str, error: InputError) -> ImportReport:
 
 
 def _save(db: Database, batch: list[_Read]) -> Iterator[ImportReport]:
-    added = iter(catalogue.add_many(db, [pattern for _, pattern in batch if pattern]))
+    """Saves the batch at once or, if that fails, file by file."""
+    try:
+        added = iter(catalogue.add_many(db, [pattern for _, pattern in batch if pattern]))
+    except Exception as error:
+        reason = str(as_failure(error))
+        for read in batch:
+            yield from _save(db, [read]) if len(batch) > 1 else [ImportReport(read[0].file, "failed", reason)]
+        return
     for report, pattern in batch:
         if pattern:
             record, is_new = next(added)

@@ -4,40 +4,29 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable, Iterable
-from itertools import accumulate
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypedDict, Unpack
+from typing import IO, TYPE_CHECKING
 
+from lifestore.analysis.derive import PERIODIC_KINDS
 from lifestore.analysis.limits import Limits
-from lifestore.api.generations import Generation, exact_integer
-from lifestore.api.queries import Futures
-from lifestore.api.universe import Universe, Window
-from lifestore.api.work import Work
 from lifestore.errors import InputError
 from lifestore.files import replacing
 from lifestore.formats import names, writing
+from lifestore.queries.answers import Answerer, Subject
+from lifestore.queries.call import CallContext
 from lifestore.state import Metadata, State
+from lifestore.store import fates
+from lifestore.store.fates import Fate
+from lifestore.tree.geometry import Box
 
 if TYPE_CHECKING:
-    from lifestore.api.pattern import Pattern
     from lifestore.pictures.animation import Motion
-    from lifestore.store.fates import Fate
-    from lifestore.tree.geometry import Box
 
 Target = str | os.PathLike[str] | IO[bytes]
 
 _DEFAULT_SIZES = {"png": 1024, "gif": 512}
 _QUICK_LOOK = Limits(generations=2048, budget=0.25)
 _EXTENSIONS = (*names.WRITTEN_FORMATS, ".png", ".gif")
-
-
-class PictureOptions(TypedDict, total=False):
-    size: int | None
-    """The longer side in pixels."""
-    frames: int | None
-    step: Generation | None
-    """Generations between an animation's frames."""
 
 
 class Destination:
@@ -48,12 +37,13 @@ class Destination:
         target: Target,
         format: str | None = None,
         store_path: Path | None = None,
-        **picture: Unpack[PictureOptions],
+        size: int | None = None,
+        frames: int | None = None,
+        step: int | None = None,
     ) -> None:
         self._target = Path(target) if isinstance(target, str | os.PathLike) else target
         self._named_format, self._format = format, self._choose_format(format)
-        self._size, self._frames, step = picture.get("size"), picture.get("frames"), picture.get("step")
-        self._step = None if step is None else exact_integer(step)
+        self._size, self._frames, self._step = size, frames, step
         if self._format != "gif" and (self._frames, step) != (None, None):
             raise InputError("frames and step are for a GIF")
         if self._format not in _DEFAULT_SIZES and self._size is not None:
@@ -71,43 +61,40 @@ class Destination:
         format = (format or "rle").lower()
         return format if format in _DEFAULT_SIZES else writing.format_for("", format)
 
-    def write(self, universe: Universe, metadata: Metadata, box: Box | None = None) -> None:
+    def write(self, state: State, metadata: Metadata, box: Box | None = None) -> None:
         """`box` is what a picture shows."""
         if self._format == "gif":
-            self._animate(universe.generation, _motion(universe.state), box, _advancing(universe))
+            with CallContext.in_memory() as call:
+                answerer = Answerer(call, Subject("", state), series=True)
+                self._animate(answerer, state.generation, _motion(call, state), box)
         elif self._format == "png":
-            self._write_bytes(_png(universe.state, self._pixels(), box))
+            from lifestore.pictures import raster
+
+            self._write_bytes(raster.png(state, self._pixels(), box))
         elif isinstance(self._target, Path):
-            writing.write_file(universe.state, self._target, self._named_format, metadata)
+            writing.write_file(state, self._target, self._named_format, metadata)
         else:
-            writing.write_stream(universe.state, self._target, self._named_format, metadata)
+            writing.write_stream(state, self._target, self._named_format, metadata)
 
-    def export(self, pattern: Pattern, moment: Generation | None, window: Window | None) -> None:
-        generation = pattern.generation_of(moment)
-        # Writing inside the block means that a refusal, as of an RLE that is too large, keeps nothing.
-        with pattern.store.work() as work:
-            futures = Futures(pattern, work, window)
-            if self._format == "png":  # A picture cuts out its own window, at less cost.
-                self.write(futures.covering(generation), pattern.metadata, futures.window)
-            elif self._format == "gif":
-                whole = pattern.first if window else futures.covering(generation).state
-                motion = _motion(whole, pattern.fate)
-                futures.series = True
-                self._animate(generation, motion, futures.window, lambda times: map(futures.covering, times))
-            else:
-                self.write(futures.universe(generation), pattern.metadata)
+    def export(self, call: CallContext, subject: Subject, generation: int, window: Box | None) -> None:
+        """As part of the call, so that a refusal, as of an RLE that is too large, keeps nothing."""
+        answerer = Answerer(call, subject, window)
+        if self._format == "gif":
+            whole = subject.first if window else answerer.covering(generation).state
+            motion = _motion(call, whole, answerer.record and fates.get(call.database, answerer.record.id))
+            answerer.series = True
+            self._animate(answerer, generation, motion, window)
+        elif self._format == "png":  # A picture cuts out its own window, at less cost.
+            self.write(answerer.covering(generation).state, subject.metadata, window)
+        else:
+            self.write(answerer.universe(generation).state, subject.metadata)
 
-    def _animate(
-        self,
-        start: int,
-        motion: Motion | None,
-        box: Box | None,
-        frames: Callable[[range], Iterable[Universe]],
-    ) -> None:
+    def _animate(self, answerer: Answerer, start: int, motion: Motion | None, box: Box | None) -> None:
         from lifestore.pictures import animation
 
-        universes = frames(animation.frame_generations(start, self._frames, self._step, motion))
-        self._write_bytes(animation.gif((each.state for each in universes), self._pixels(), box, motion))
+        generations = animation.frame_generations(start, self._frames, self._step, motion)
+        states = (answerer.covering(generation).state for generation in generations)
+        self._write_bytes(animation.gif(states, self._pixels(), box, motion))
 
     def _pixels(self) -> int:
         return _DEFAULT_SIZES[self._format] if self._size is None else self._size
@@ -140,24 +127,13 @@ def check_output(path: Path, store_path: Path | None) -> None:
     raise OSError(problem, os.strerror(problem), str(path))
 
 
-def _png(state: State, size: int, box: Box | None) -> bytes:
-    from lifestore.pictures import raster
-
-    return raster.png(state, size, box)
-
-
-def _advancing(first: Universe) -> Callable[[range], Iterable[Universe]]:
-    return lambda times: accumulate([times.step] * (len(times) - 1), Universe.advance, initial=first)
-
-
-def _motion(state: State, fate: Fate | None = None) -> Motion | None:
+def _motion(call: CallContext, state: State, fate: Fate | None = None) -> Motion | None:
     """The period and displacement, if the stored fate or a quick look gives them."""
-    from lifestore.analysis.derive import PERIODIC_KINDS
-    from lifestore.api.analyzing import fate_of
     from lifestore.pictures.animation import Motion
+    from lifestore.queries.identifying import fate_of
 
     if not fate or fate.kind not in PERIODIC_KINDS:
-        with Work.in_memory() as work:
-            fate = fate_of(state, work, _QUICK_LOOK)
+        with CallContext.in_memory(call.settings) as apart:
+            fate = fate_of(apart, state, _QUICK_LOOK)
     is_periodic = fate.kind in PERIODIC_KINDS
     return Motion(fate.period, fate.dx or 0, fate.dy or 0) if is_periodic and fate.period else None

@@ -1,52 +1,30 @@
-"""One call's use of the engine."""
+"""What the parts of one call to the API share."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypedDict
+from typing import TYPE_CHECKING, Any, Self
 
 from lifestore import stopping
-from lifestore.api.generations import Generation
 from lifestore.errors import Stopped
-from lifestore.evolution.settings import Progress, Settings
-from lifestore.store import snapshots
+from lifestore.evolution.settings import Settings
+from lifestore.store import records, snapshots
 from lifestore.store.database import Database
 from lifestore.store.snapshots import Figures, Snapshot
 
 if TYPE_CHECKING:
-    import threading
-
     from lifestore.evolution.evolver import Evolver
 
 _SECONDS_BETWEEN_SAVES = 0.5
 
 
-class Options(TypedDict, total=False):
-    """The fields of `Settings`, as keyword arguments."""
+class CallContext(ExitStack):
+    """A `with` block's store, deadline and node cache.
 
-    memory: int | None
-    threads: int | None
-    time_limit: float | None
-    checkpoint_every: float
-    progress: Callable[[Progress], None] | None
-    stop: threading.Event | None
-
-
-class AnalysisOptions(Options, total=False):
-    max_generations: Generation | None
-    budget: float | None
-    period: Generation | None
-    scheduler: str | None
-
-
-class Work(ExitStack):
-    """Starts the engine only when something must be computed, because a stored answer should not wait for it.
-
-    All that is computed inside one `with` block shares a node cache and a time limit. What it keeps is
-    saved in batches, and a block that fails saves no more.
+    It starts the engine only when something must be computed, because a stored answer should not wait for
+    that. What it keeps is saved in batches, and a block that fails saves no more.
     """
 
     def __init__(self, database: Database, settings: Settings) -> None:
@@ -58,16 +36,21 @@ class Work(ExitStack):
         self._figures: dict[int, list[Figures]] = {}
         self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
 
+    @classmethod
+    def in_memory(cls, settings: Settings | None = None) -> CallContext:
+        """With an empty store of its own."""
+        call = cls(Database(None), settings or Settings())
+        call.callback(call.database.close)
+        return call
+
     def __enter__(self) -> Self:
         self.enter_context(stopping.deadline(self.settings.time_limit, self.settings.stop))
         return self
 
-    @classmethod
-    def in_memory(cls, settings: Settings | None = None) -> Work:
-        """With no store behind it."""
-        work = cls(Database(None), settings or Settings())
-        work.callback(work.database.close)
-        return work
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool | None:
+        if isinstance(error, Stopped) or not isinstance(error, Exception):
+            self.callback(self._save)  # Runs first, while the engine still holds any rows that it paged out.
+        return super().__exit__(kind, error, traceback)
 
     @cached_property
     def evolver(self) -> Evolver:
@@ -94,15 +77,12 @@ class Work(ExitStack):
 
     @stopping.exempt()
     def _save(self) -> None:
+        """Writes what has been kept, but for patterns that have been removed in the meantime."""
         kept, figures, self._snapshots, self._figures = self._snapshots, self._figures, [], {}
         if kept or figures:
-            with self.database.writing():
-                snapshots.save_many(self.database, kept)
-                for pattern_id, points in figures.items():
-                    snapshots.save_figures(self.database, pattern_id, points)
+            with self.database.writing() as connection:
+                owners = records.existing(connection, {*figures, *dict(kept)})
+                snapshots.save_many(self.database, [pair for pair in kept if pair[0] in owners])
+                for pattern_id in owners & figures.keys():
+                    snapshots.save_figures(self.database, pattern_id, figures[pattern_id])
             self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
-
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool | None:
-        if isinstance(error, Stopped) or not isinstance(error, Exception):
-            self.callback(self._save)  # Runs first, while the engine still holds any rows that it paged out.
-        return super().__exit__(kind, error, traceback)

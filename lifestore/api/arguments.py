@@ -1,0 +1,132 @@
+"""Checks what callers give, and turns it into the plain data that the layers below take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import index
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, SupportsIndex, TypedDict, Unpack
+
+from lifestore.errors import InputError, LimitError
+from lifestore.evolution.settings import Progress
+from lifestore.integers import abbreviate, check_size, parse_integer
+from lifestore.rules import Rule, parse_rule
+from lifestore.tree.geometry import Box
+
+if TYPE_CHECKING:
+    from lifestore.jobs.exporting import Destination, Target
+
+Generation = SupportsIndex | str
+"""An integer, or text such as `10^30`. Never a float: `1e30` is not 10^30."""
+Range = tuple[Generation, Generation] | tuple[Generation, Generation, Generation]
+Window = Sequence[Generation]
+"""x, y, width and height."""
+
+MAX_POINTS = 10**7
+
+
+class Options(TypedDict, total=False):
+    """The fields of `Settings`, as keyword arguments."""
+
+    memory: int | None
+    threads: int | None
+    time_limit: float | None
+    checkpoint_every: float
+    progress: Callable[[Progress], None] | None
+    stop: Event | None
+
+
+class AnalysisOptions(Options, total=False):
+    max_generations: Generation | None
+    budget: float | None
+    period: Generation | None
+    scheduler: str | None
+
+
+class PictureOptions(TypedDict, total=False):
+    size: int | None
+    """The longer side in pixels."""
+    frames: int | None
+    step: Generation | None
+    """Generations between an animation's frames."""
+
+
+def exact_integer(value: Generation) -> int:
+    if isinstance(value, str):
+        return parse_integer(value)
+    try:
+        return check_size(index(value))
+    except TypeError:
+        raise InputError(f"{value!r:.60} is not an exact integer; write it like 10**6 or '1e6'") from None
+
+
+def whole_generations(value: Generation) -> int:
+    number = exact_integer(value)
+    if number < 0:
+        raise InputError(f"generations are never negative, and {abbreviate(number)} is")
+    return number
+
+
+def resolve(moment: Generation | None, *, first: int, current: int) -> int:
+    """None is the current generation, `+GEN` counts from it, and `start` is the first."""
+    if moment is None:
+        return current
+    if isinstance(moment, str):
+        if moment.strip().lower() == "start":
+            return first
+        if moment.lstrip().startswith("+"):
+            return check_size(current + whole_generations(moment))
+    return whole_generations(moment)
+
+
+def positive_step(value: Generation) -> int:
+    step = exact_integer(value)
+    if step < 1:
+        raise InputError("a range's step is at least 1")
+    return step
+
+
+def inclusive_range(start: int, end: int, step: int) -> Iterator[int]:
+    """Ends with `end` even where the steps would pass it. The arguments are checked at once."""
+    if end < start:
+        raise InputError(f"the range ends at {abbreviate(end)}, before its start at {abbreviate(start)}")
+    if (end - start) // step > MAX_POINTS:
+        raise LimitError(f"a range has at most {MAX_POINTS:,} points; use a larger step")
+    return (min(generation, end) for generation in range(start, end + step, step))
+
+
+def as_box(window: Window) -> Box:
+    if isinstance(window, str) or len(window) != 4:
+        raise InputError("a window is four numbers: x, y, width and height")
+    box = Box(*map(exact_integer, window))
+    if box.width < 1 or box.height < 1:
+        raise InputError("a window's width and height are at least 1")
+    return box
+
+
+def optional_box(window: Window | None) -> Box | None:
+    return None if window is None else as_box(window)
+
+
+def as_rule(rule: Rule | str) -> Rule:
+    return parse_rule(rule) if isinstance(rule, str) else rule
+
+
+def optional_rule(rule: Rule | str | None) -> Rule | None:
+    return None if rule is None else as_rule(rule)
+
+
+def several(labels: Iterable[str]) -> tuple[str, ...]:
+    """A lone string is one name or tag, not one for each letter."""
+    return (labels,) if isinstance(labels, str) else tuple(labels)
+
+
+def as_destination(
+    target: Target, format: str | None, store_path: Path | None, **picture: Unpack[PictureOptions]
+) -> Destination:
+    from lifestore.jobs.exporting import Destination
+
+    step = picture.get("step")
+    step = None if step is None else exact_integer(step)
+    return Destination(target, format, store_path, picture.get("size"), picture.get("frames"), step)

@@ -1,0 +1,198 @@
+"""A pattern's generations: from the store where it can, else derived, else computed."""
+
+from __future__ import annotations
+
+import time
+from bisect import bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from lifestore import stopping
+from lifestore.integers import MAX_INTEGER
+from lifestore.queries.call import CallContext
+from lifestore.rules import Rule
+from lifestore.state import Metadata, State
+from lifestore.store import catalogue, snapshots
+from lifestore.store.database import Database
+from lifestore.store.records import PatternRecord
+from lifestore.store.snapshots import Figures, Snapshot
+from lifestore.tree import geometry, transform
+from lifestore.tree.geometry import Box
+
+if TYPE_CHECKING:
+    from lifestore.analysis.derive import Deriver
+
+Origin = Literal["stored", "derived", "computed"]
+
+_SECONDS_WORTH_A_SNAPSHOT = 2.0
+_FIGURES_IN_A_PAGE = 32
+
+
+class Subject(NamedTuple):
+    """A pattern as plain data."""
+
+    name: str
+    first: State
+    metadata: Metadata = Metadata()
+    record: PatternRecord | None = None
+    """None unless it is itself in the catalogue."""
+
+    @classmethod
+    def of(cls, db: Database, record: PatternRecord) -> Subject:
+        return cls(record.name, snapshots.firsts(db, [record])[0], record.metadata, record)
+
+
+class Answer(NamedTuple):
+    """What a query says of one generation, or of a window on it."""
+
+    name: str
+    rule: Rule
+    generation: int
+    population: int
+    bbox: Box | None
+    digest: str
+    origin: Origin
+
+
+class Found(NamedTuple):
+    state: State
+    origin: Origin
+    box: Box | None = None
+    """The bounding box, if that is known without a walk."""
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.state, self.box or geometry.bounding_box(self.state.root))
+
+
+class Answerer:
+    """Gives one pattern's generations during one call, each computed from the nearest one known before it.
+
+    What is computed is kept as a snapshot. In a series only its figures are, and a snapshot now and then.
+    """
+
+    def __init__(
+        self, call: CallContext, subject: Subject, window: Box | None = None, series: bool = False
+    ) -> None:
+        self.name, self.window, self.series = subject.name, window, series
+        self.latest: State | None = None
+        """The last whole generation that was worked out."""
+        self._call, self._database = call, call.database
+        self._first, self._is_catalogued = subject.first, subject.record is not None
+        self.record = subject.record or catalogue.with_state(call.database, subject.first)
+        """That of the stored pattern whose generations these are, under whatever name."""
+        self._has_answered = False
+        self._unsaved_seconds = 0.0
+        self._page: dict[int, Figures] = {}  # All the figures that are kept between the ends of the span.
+        self._page_span = 0, -1
+
+    def universe(self, generation: int) -> Found:
+        return self._windowed(self.covering(generation))
+
+    def covering(self, generation: int) -> Found:
+        """A universe that is right inside the window. It may or may not have the cells outside."""
+        return self._from_snapshot(generation) or self._derived(generation) or self._computed(generation)
+
+    def answer(self, generation: int) -> Answer:
+        return self.known_answer(generation) or self._answer_from(self._computed(generation))
+
+    def known_answer(self, generation: int) -> Answer | None:
+        """None where it would have to be computed."""
+        if found := self._from_snapshot(generation):
+            return self._answer_from(found)
+        if answer := self._from_figures(generation):
+            return answer
+        found = self._derived(generation)
+        return found and self._answer_from(found)
+
+    def start_for(self, generation: int) -> State:
+        """The latest known generation up to this one. Trees in memory win over equal ones in the store."""
+        stored = self._latest_stored(generation)
+        if self.latest and stored <= self.latest.generation <= generation:
+            return self.latest
+        if self.record and stored > self._first.generation:
+            return snapshots.nearest(self._database, self.record, generation).state
+        return self._first
+
+    def keep(self, found: Snapshot | Figures) -> None:
+        if self.record:
+            self._call.keep(self.record.id, found)
+
+    @cached_property
+    def _stored(self) -> list[int]:
+        return snapshots.generations(self._database, self.record.id) if self.record else []
+
+    def _latest_stored(self, generation: int) -> int:
+        position = bisect_right(self._stored, generation)
+        return self._stored[position - 1] if position else self._first.generation
+
+    def _from_snapshot(self, generation: int) -> Found | None:
+        if self._has_answered:  # One stored answer is quicker than any time limit, but many are not.
+            stopping.check()
+        self._has_answered = True
+        if generation == self._first.generation and not self._is_catalogued:
+            return Found(self._first, "stored")
+        if not self.record or (self.series and self._latest_stored(generation) != generation):
+            return None
+        snapshot = snapshots.at(self._database, self.record, generation)
+        return snapshot and Found(snapshot.state, "stored", snapshot.box)
+
+    def _from_figures(self, generation: int) -> Answer | None:
+        if self.window or not self.record:
+            return None
+        low, high = self._page_span
+        if not low <= generation <= high:
+            page = snapshots.figures_from(self._database, self.record.id, generation, _FIGURES_IN_A_PAGE)
+            self._page = {each.generation: each for each in page}
+            high = page[-1].generation if len(page) == _FIGURES_IN_A_PAGE else MAX_INTEGER
+            self._page_span = generation, high
+        kept = self._page.get(generation)
+        return kept and self._answer_of(kept, "stored")
+
+    @cached_property
+    def _deriver(self) -> Deriver:
+        from lifestore.analysis.derive import Deriver
+
+        return Deriver(self._database, self.record, self._first)
+
+    def _derived(self, generation: int) -> Found | None:
+        state = self._deriver.state_at(generation)
+        return state and Found(state, "derived")
+
+    def _computed(self, generation: int) -> Found:
+        self._call.save_if_due()
+        # With a period too long for stored phases, only the first period is ever computed.
+        if shortcut := self._deriver.shortcut(generation):
+            earlier, dx, dy = shortcut
+            window = self.window and self.window._replace(x=self.window.x - dx, y=self.window.y - dy)
+            root = transform.shift(self._advance(earlier, window).state.root, dx, dy)
+            return Found(State(self._first.rule, generation, root), "computed")
+        return self._advance(generation, self.window)
+
+    def _advance(self, generation: int, window: Box | None) -> Found:
+        evolver, start = self._call.evolver, self.start_for(generation)
+        # On a bounded grid the light cone wraps round, so a series is better off with whole generations.
+        if window and not start.rule.grid:
+            return Found(evolver.window(start, generation, window), "computed")
+        began = time.monotonic()
+        self.latest = evolver.advance(start, generation)
+        self._unsaved_seconds += time.monotonic() - began
+        with stopping.exempt():  # It is part of saving the work.
+            snapshot = Found(self.latest, "computed").snapshot()
+        if self.series and self._unsaved_seconds < _SECONDS_WORTH_A_SNAPSHOT:
+            self.keep(snapshots.figures_of(snapshot))
+        else:
+            self.keep(snapshot)
+            self._unsaved_seconds = 0.0
+        return Found(self.latest, "computed", snapshot.box)
+
+    def _windowed(self, found: Found) -> Found:
+        if not self.window:
+            return found
+        return Found(found.state._replace(root=geometry.window(found.state.root, self.window)), found.origin)
+
+    def _answer_from(self, found: Found) -> Answer:
+        return self._answer_of(snapshots.figures_of(self._windowed(found).snapshot()), found.origin)
+
+    def _answer_of(self, figures: Figures, origin: Origin) -> Answer:
+        generation, population, box, digest = figures
+        return Answer(self.name, self._first.rule, generation, population, box, digest.hex(), origin)
