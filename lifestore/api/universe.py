@@ -268,7 +268,7 @@ class Universe:
         return hash(self.state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from lifestore.api.pickling import dumps
+        from lifestore.tree.pickling import dumps
 
         return _unpickle, (dumps(self.state), self._frame)
 
@@ -291,6 +291,6 @@ def _checked(rule: Rule | str, generation: Generation, root: Node) -> Universe:
 
 
 def _unpickle(state: bytes, frame: Box | None) -> Universe:
-    from lifestore.api.pickling import loads
+    from lifestore.tree.pickling import loads
 
     return Universe(loads(state), frame=frame)

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore.engine import kernels
-from lifestore.engine.crew import in_parallel, slices
 from lifestore.engine.index import ENTRY_BYTES, MAX_ENTRIES, Index
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
+from lifestore.engine.parallel import in_parallel, slices
 from lifestore.native.layout import pointer
 
 Ids = NDArray[np.uint32]
@@ -163,6 +163,12 @@ class Cache:
         records = self.records[nodes]
         records = records[records["south"] >= 0]
         return np.concatenate([records["north"], records["south"]]).view(np.uint32)
+
+    def steps(self, results: NDArray[Any]) -> NDArray[np.int64]:
+        """Of tasks or logged results. Negative where the store has no such step: an odd or a mixed one."""
+        records = self.records[results["record"]]
+        is_short = records["south"] == layout.SHORT_JUMP
+        return np.asarray(np.where(is_short, records["north"] >> 32, results["level"] - 2))
 
     def stubs_among(self, nodes: Ids) -> NDArray[np.bool_]:
         return np.asarray(self.records["south"][nodes] == layout.STUB)

@@ -7,9 +7,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from lifestore.engine import kernels
-from lifestore.engine.crew import Range, in_parallel, slices
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
+from lifestore.engine.parallel import Range, in_parallel, slices
 from lifestore.native.layout import pointer
 
 ENTRY_BYTES = sizeof(layout.Bucket) // layout.BUCKET_ENTRIES

@@ -10,17 +10,19 @@ from lifestore import stopping
 from lifestore.engine import memory
 from lifestore.engine.hashlife import Engine
 from lifestore.errors import InputError, LimitError, Stopped
-from lifestore.evolution import cone, writing
+from lifestore.evolution import cone, write_back
 from lifestore.evolution.jumps import jumps
-from lifestore.evolution.reading import ReadThrough
+from lifestore.evolution.read_through import ReadThrough
 from lifestore.evolution.settings import MIN_MEMORY, Progress, Settings
 from lifestore.integers import abbreviate, check_size
 from lifestore.rules import Rule
 from lifestore.state import State
 from lifestore.store import nodes
 from lifestore.store.database import Database
+from lifestore.tree.batch import Batch
 from lifestore.tree.geometry import Box
-from lifestore.tree.node import MAX_LEVEL, Node, crop
+from lifestore.tree.keys import Numbers
+from lifestore.tree.node import MAX_LEVEL, Node
 
 SLICE_RESULTS = 60_000
 PROGRESS_SECONDS = 0.1
@@ -61,7 +63,7 @@ class Evolver:
         self._started = time.monotonic()
         self._next_checkpoint = self._started + self._settings.checkpoint_every
         self._next_progress = self._started
-        self._writer = writing.WriteBack(database) if database and database.writable else None
+        self._writer = write_back.WriteBack(database) if database and database.writable else None
         self._loaded: _Loaded | None = None
         self._course = _Course(0, 0, 0)
         self._has_worked = False
@@ -80,7 +82,7 @@ class Evolver:
             cleanup.callback(self._drop_engine)
             cleanup.callback(self._unpin)
             if error is None or isinstance(error, GeneratorExit):
-                self._write_back(writing.FINAL_SHARE)
+                self._write_back(write_back.FINAL_SHARE)
 
     def advance(
         self,
@@ -158,7 +160,7 @@ class Evolver:
     def _cross_plane(self, state: State, course: _Course) -> State:
         rule, engine, target = state.rule, self.engine_for(state.rule), course.target
         engine.place(state.root)
-        course.state = lambda generation: State(rule, generation, crop(engine.root()))
+        course.state = lambda generation: State(rule, generation, engine.universe())
         for generation in jumps(state.generation, target, course.origin, alternating=len(rule.phases) > 1):
             engine.begin(generation - course.generation, odd=course.generation % len(rule.phases) == 1)
             self._finish_jump(engine)
@@ -177,7 +179,7 @@ class Evolver:
         engine.begin(1 << step, margin=False)
         self._finish_jump(engine)
         self._tick()
-        return engine.root()
+        return engine.result()
 
     def _finish_jump(self, engine: Engine) -> None:
         reader = self._loaded and self._loaded.reader
@@ -200,7 +202,7 @@ class Evolver:
             self._next_progress = now + PROGRESS_SECONDS
             settings.progress(self._progress(now))
         if self._writer and not self._writer.is_busy() and now >= self._next_checkpoint:
-            self._write_back(writing.RUNNING_SHARE, self._snapshot(), wait=False)
+            self._write_back(write_back.RUNNING_SHARE, self._snapshot(), wait=False)
             self._next_checkpoint = time.monotonic() + settings.checkpoint_every
 
     def _progress(self, now: float) -> Progress:
@@ -244,7 +246,7 @@ class Evolver:
     def engine_for(self, rule: Rule) -> Engine:
         """A cache serves one rule, so another rule starts a new one."""
         if not self._loaded or self._loaded.rule_key != rule.key:
-            self._write_back(writing.FINAL_SHARE)
+            self._write_back(write_back.FINAL_SHARE)
             self._drop_engine()
             settings, database = self._settings, self._database
             bound = settings.memory or max(memory.available() // 2, MIN_MEMORY)
@@ -252,7 +254,7 @@ class Evolver:
                 rule.phases, bound, settings.thread_count(), self._spill if self._writer else None
             )
             if self._writer:
-                engine.before_eviction = partial(self._write_back, writing.RUNNING_SHARE, wait=False)
+                engine.before_eviction = partial(self._write_back, write_back.RUNNING_SHARE, wait=False)
             self._loaded = _Loaded(rule.key, engine, ReadThrough(database, rule.key) if database else None)
         return self._loaded.engine
 
@@ -264,13 +266,14 @@ class Evolver:
         if pin:
             pin.close()
 
-    def _spill(self, trees: list[Node]) -> list[Node]:
+    def _spill(self, batch: Batch, roots: Numbers) -> nodes.Rows:
         """Saves trees that the engine will not hold, and keeps `gc` from them until this evolver closes."""
         database = self._database
         assert database
         if not self._pin:
             self._pin = ExitStack()
             self._pin.enter_context(database.pinned())
-        if trees:
-            nodes.save(database, trees)
-        return [nodes.stub(database, tree.level, tree.digest, tree.population) for tree in trees]
+        rows = nodes.Rows(database)
+        if len(roots):
+            rows.save(batch, roots)
+        return rows

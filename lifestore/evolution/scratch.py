@@ -8,11 +8,10 @@ from lifestore.engine.hashlife import Handle
 from lifestore.evolution.evolver import Evolver
 from lifestore.rules import Rule
 from lifestore.state import State
-from lifestore.tree.node import crop
 
-SPRINT_GENERATIONS = 1 << 16
-SPRINT_LEVEL = 32
-SPRINT_POPULATION = 1 << 17
+SMALL_GENERATIONS = 1 << 16
+SMALL_LEVEL = 32
+SMALL_POPULATION = 1 << 17
 
 
 class Resident(NamedTuple):
@@ -35,7 +34,7 @@ class Resident(NamedTuple):
             engine = evolver.engine_for(self.rule)
             if not engine.return_to(self.handle):
                 return evolver.advance(self.base, self.generation)
-            return State(self.rule, self.generation, crop(engine.root()))
+            return State(self.rule, self.generation, engine.universe())
 
 
 def advance(state: State, generations: int) -> State:
@@ -47,14 +46,14 @@ def step(start: State | Resident, generations: int) -> State | Resident:
     """Like `advance`, but a small universe stays in the engine."""
     base = start.base if isinstance(start, Resident) else start
     rule, root = base.rule, base.root
-    is_small = root.level <= SPRINT_LEVEL and root.population <= SPRINT_POPULATION
-    if is_small and 0 < generations <= SPRINT_GENERATIONS and not rule.grid and len(rule.phases) == 1:
+    is_small = root.level <= SMALL_LEVEL and root.population <= SMALL_POPULATION
+    if is_small and 0 < generations <= SMALL_GENERATIONS and not rule.grid and len(rule.phases) == 1:
         with _shared as evolver:
             engine = evolver.engine_for(rule)
             if not isinstance(start, Resident):
                 engine.place(root)
             is_placed = not isinstance(start, Resident) or engine.return_to(start.handle)
-            if is_placed and (population := engine.sprint(generations)) is not None:
+            if is_placed and (population := engine.advance_small(generations)) is not None:
                 return Resident(base, start.generation + generations, population, engine.handle())
     return advance(start.state() if isinstance(start, Resident) else start, generations)
 

@@ -20,7 +20,6 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from lifestore import stopping
-from lifestore.api.pickling import dumps, loads
 from lifestore.engine.memory import available
 from lifestore.errors import InputError, LifestoreError
 from lifestore.evolution.settings import MIN_MEMORY, Settings
@@ -30,6 +29,7 @@ from lifestore.store import results
 from lifestore.store.database import Database
 from lifestore.store.results import Result
 from lifestore.store.rows import batches
+from lifestore.tree.pickling import dumps, loads
 
 Key = TypeVar("Key")
 Job = TypeVar("Job")

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from lifestore.native.layout import Array
+from lifestore.native.layout import U8, Array
 from lifestore.native.pointers import ADDRESS, WORD, ArrayType, Place, numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -121,10 +121,22 @@ offset = cast(Callable[[Array[Any], int], Any], _operation(_offset))
 """The array that starts at an item of another."""
 
 
-@numba.extending.intrinsic  # type: ignore[untyped-decorator]
-def as_words(context: Any, array: Any) -> Any:
-    """The same memory as an array of 64-bit words."""
-    return ArrayType(int)(array), lambda context, builder, signature, values: values[0]
+def _view(item: Any) -> Any:
+    def typer(context: Any, memory: Any) -> Any:
+        return ArrayType(item)(memory), lambda context, builder, signature, values: values[0]
+
+    return numba.extending.intrinsic(typer)
+
+
+as_words: Callable[[object], Array[int]] = _view(int)
+"""The same memory as an array of 64-bit words."""
+as_bytes: Callable[[object], Array[U8]] = _view(U8)
+
+
+@_operation
+def load_word(builder: Any, place: Place) -> Any:
+    """The eight bytes from a place on, however it is aligned."""
+    return builder.load(builder.bitcast(place.address, WORD.as_pointer()), align=1)
 
 
 @_operation

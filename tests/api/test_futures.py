@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import lifestore
 from lifestore import InputError, NotFoundError, Stopped, Universe
-from lifestore.evolution.writing import WriteBack
+from lifestore.evolution.write_back import WriteBack
 from lifestore.rules import LIFE
 from tests.support import naive_step, soup
 

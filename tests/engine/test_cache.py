@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lifestore import patterns
-from lifestore.engine import hashlife, memory, names
+from lifestore.engine import bridge, hashlife, memory
 from lifestore.engine.kernels import layout
 from lifestore.errors import InputError
 from lifestore.evolution.evolver import Evolver
@@ -39,7 +39,7 @@ def run(engine, root, step):
     engine.begin(1 << step)
     while not engine.run(5000):
         assert engine.cache.used_bytes < 1.1 * engine.cache.bound
-    return engine.root()
+    return engine.universe()
 
 
 def test_a_large_soup_follows_an_array_stepper():
@@ -80,8 +80,8 @@ def test_threads_share_the_work():
 def test_a_universe_larger_than_the_cache(stored, threads, tmp_path, monkeypatch):
     start = large_soup(6144)  # 4.5 MB of cells
     expected = Evolver().advance(start, 35)
-    monkeypatch.setattr(hashlife, "FREE_NAMES", 2000)
-    monkeypatch.setattr(names, "CHUNK", 512)
+    monkeypatch.setattr(hashlife, "FREE_NAME_BYTES", 1 << 20)
+    monkeypatch.setattr(bridge, "CHUNK", 512)
     with Database(tmp_path / "life.db") as database:
         if stored:
             nodes.save(database, [root := start.root])
@@ -94,7 +94,7 @@ def test_a_universe_larger_than_the_cache(stored, threads, tmp_path, monkeypatch
 
 
 def test_paging_on_several_threads_opens_few_tasks(monkeypatch):
-    monkeypatch.setattr(hashlife, "FREE_NAMES", 2000)
+    monkeypatch.setattr(hashlife, "FREE_NAME_BYTES", 1 << 20)
     root, counts = large_soup(8192).root, []
     for threads in (1, 2):
         run(engine := hashlife.Engine(LIFE.phases, MIN_MEMORY, threads), root, 5)
@@ -113,7 +113,7 @@ def test_running_out_of_tasks_only_slows_a_jump(monkeypatch):
     while not engine.run(100):
         pass
     assert engine.cache.shared.batch == 1
-    assert engine.root() == expected
+    assert engine.universe() == expected
 
 
 def test_a_deep_tree_in_a_tiny_cache_neither_thrashes_nor_overruns():

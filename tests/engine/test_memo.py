@@ -7,10 +7,11 @@ import threading
 import pytest
 
 import lifestore
+from lifestore.engine import candidates, hashlife
 from lifestore.engine.hashlife import Engine
 from lifestore.errors import Stopped
 from lifestore.evolution import evolver as evolver_module
-from lifestore.evolution import writing
+from lifestore.evolution import write_back
 from lifestore.evolution.evolver import Evolver
 from lifestore.evolution.jumps import jumps
 from lifestore.evolution.settings import Settings
@@ -28,7 +29,7 @@ from tests.support import DATA, needs_data, picture
 @pytest.fixture
 def database(tmp_path, monkeypatch):
     """Write-back has a share of the time, so tests give it enough to be the same on any machine."""
-    monkeypatch.setattr(writing, "FIRST_ALLOWANCE", 1)
+    monkeypatch.setattr(write_back, "FIRST_ALLOWANCE", 1)
     monkeypatch.setattr(evolver_module, "PROGRESS_SECONDS", 0)
     monkeypatch.setattr(evolver_module, "SLICE_RESULTS", 2000)
     with Database(tmp_path / "life.db") as opened:
@@ -85,9 +86,9 @@ def test_a_stop_in_the_middle_of_one_jump_loses_little(database):
 
 def test_nodes_that_a_series_has_digested_still_count_against_the_budget(database, monkeypatch):
     budget_rows = 500
-    monkeypatch.setattr(writing, "FIRST_ALLOWANCE", budget_rows * writing.SECONDS_PER_NODE)
-    monkeypatch.setattr(writing, "FINAL_SHARE", 0)
-    monkeypatch.setattr(writing, "SECONDS_PER_RESULT", 1e-9)
+    monkeypatch.setattr(write_back, "FIRST_ALLOWANCE", budget_rows * write_back.SECONDS_PER_NODE)
+    monkeypatch.setattr(write_back, "FINAL_SHARE", 0)
+    monkeypatch.setattr(candidates, "NODES_PER_RESULT", 0)
     state = large_soup(512)
     with Evolver(database, Settings(checkpoint_every=1000)) as evolver:
         for generation in range(1, 60):
@@ -103,11 +104,11 @@ def test_a_result_too_large_for_one_checkpoint_is_the_first_of_the_next():
         engine.place(large_soup(2048).root)
         engine.begin(1024)
         assert not any(engine.run(2000) for _ in range(20))
-        while engine.findings(1, 1):
+        while engine.candidates.take(1)[0]:
             pass
     while not hurried.run(2000):
         pass
-    assert hurried.findings(1, 10**6) == unhurried.findings(1, 10**6) != []
+    assert hurried.candidates.take(10**6)[0][0] == unhurried.candidates.take(10**6)[0][0]
 
 
 def test_ctrl_c_keeps_the_latest_generation_and_is_raised(database):
@@ -126,12 +127,12 @@ def test_ctrl_c_keeps_the_latest_generation_and_is_raised(database):
 
 def test_ctrl_c_at_the_very_end_keeps_the_target(database, monkeypatch):
     def crop(root):
-        monkeypatch.setattr(evolver_module, "crop", real_crop)
+        monkeypatch.setattr(hashlife, "crop", real_crop)
         os.kill(os.getpid(), signal.SIGINT)
         return real_crop(root)
 
-    real_crop, kept = evolver_module.crop, []
-    monkeypatch.setattr(evolver_module, "crop", crop)
+    real_crop, kept = hashlife.crop, []
+    monkeypatch.setattr(hashlife, "crop", crop)
     with pytest.raises(KeyboardInterrupt), Evolver(database) as evolver:
         evolver.advance(large_soup(64), 5000, keep=kept.append)
     assert [state.generation for state in kept] == [5000]
@@ -150,7 +151,7 @@ def test_an_answer_made_of_loaded_results_outlives_their_rows(database):
 
 @needs_data
 def test_a_periodic_machine_carries_on_from_its_stored_results(database, monkeypatch):
-    monkeypatch.setattr(writing, "FIRST_ALLOWANCE", 0)
+    monkeypatch.setattr(write_back, "FIRST_ALLOWANCE", 0)
     start = read_file(DATA / "large" / "metapixel-galaxy.mc.gz")[0]
     middle, first = evolve(database, start, 2**100)
     after, second = evolve(database, middle, 2**101)

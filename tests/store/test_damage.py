@@ -39,7 +39,7 @@ def flip(path, table, column, where="1"):
 
 def flip_node(db, digest):
     with db.reading() as connection:
-        [row_id] = node_index.ids(connection, [digest])
+        [row_id] = node_index.ids(connection, digest)
     flip(db.path, "nodes", "content", f"id = {row_id}")
 
 

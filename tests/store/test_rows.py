@@ -1,7 +1,9 @@
 """Nodes, results, snapshots, runs and fates come back as they went in."""
 
 import random
+from contextlib import suppress
 
+import lz4.block
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,13 +11,14 @@ from hypothesis import strategies as st
 from lifestore.errors import DamageError, InputError, NotFoundError
 from lifestore.rules import LIFE
 from lifestore.state import State
-from lifestore.store import catalogue, fates, node_index, nodes, results, runs, snapshots
+from lifestore.store import catalogue, fates, node_batches, node_index, nodes, results, runs, snapshots
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
-from lifestore.store.node_codec import decode_branch, encode_branches
+from lifestore.store.node_codec import BRANCH, decode_branch
 from lifestore.store.rows import pack, unpack
 from lifestore.store.upkeep.checking import check
 from lifestore.store.upkeep.collecting import collect
+from lifestore.tree.batch import Batch
 from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.geometry import Box, window
 from lifestore.tree.node import Node, empty, join, levels, tile
@@ -59,16 +62,52 @@ def test_populations_of_every_width_in_a_tree_deeper_than_python_recurses(db):
         node = join(node, node, empty(node.level), node)
     assert nodes.save(db, [node]) == 1201
     assert shape(reread(db, node)) == shape(node)
+    batch, [number], _ = Batch.whole([reread(db, node)])
+    assert shape(batch.node(number)) == shape(node)
     assert check(db).ok
 
 
 def test_no_compressed_branch_is_mistaken_for_a_plain_one():
     chance = random.Random(0)
-    for _ in range(3000):
-        counts = [chance.getrandbits(chance.randrange(100)) for _ in range(4)]
-        branch = join(*(Node(60, bytes([i]) * 16, count + 1, None) for i, count in enumerate(counts)))
-        [content] = encode_branches([branch])
-        assert decode_branch(content)[4:] == (*(count + 1 for count in counts), branch.population)
+    counts = [[chance.getrandbits(chance.randrange(100)) + 1 for _ in range(4)] for _ in range(3000)]
+    branches = [join(*(Node(60, chance.randbytes(16), n, None, "nowhere") for n in four)) for four in counts]
+    batch, numbers = Batch.of(branches)
+    for number, four in zip(numbers.reshape(-1, 1), counts, strict=True):
+        content, _ = node_batches._packed(batch, number, BRANCH)
+        assert decode_branch(bytes(content))[4:] == (*four, sum(four))
+
+
+@given(st.lists(st.tuples(st.binary(min_size=1, max_size=12), st.integers(1, 300)), min_size=1))
+def test_tiles_pass_both_ways_between_the_kernels_and_the_lz4_library(runs):
+    node = tile((b"".join(piece * repeats for piece, repeats in runs) + bytes(512))[:511] + b"\1")
+    with Database(None) as db:
+        nodes.save(db, [node])
+        assert reread(db, node).bitmap == node.bitmap
+        with db.writing() as connection:
+            theirs = lz4.block.compress(node.bitmap, "high_compression", store_size=False)
+            connection.exec_driver_sql("UPDATE nodes SET content = ?", (theirs,))
+        batch, [number], _ = Batch.whole([reread(db, node)])
+        assert batch.node(number).bitmap == node.bitmap
+
+
+def test_a_batch_takes_no_row_that_has_a_byte_changed_or_cut_off():
+    root, chance = tile(bytes(range(32)) * 16), random.Random(0)
+    for _ in range(40):
+        root = join(root, root, empty(root.level), root)
+    with Database(None) as db:
+        nodes.save(db, [root])
+        with db.writing() as connection:
+            rows = connection.exec_driver_sql("SELECT id, content FROM nodes").all()
+            for row_id, content in chance.choices([rows[0], rows[1], rows[-1]], k=150):
+                place = chance.randrange(len(content))
+                changed = content[:place] + bytes([content[place] ^ 1 << chance.randrange(8)])
+                wrong = chance.choice([content[:place], changed + content[place + 1 :]])
+                connection.exec_driver_sql("UPDATE nodes SET content = ? WHERE id = ?", (wrong, row_id))
+                with suppress(DamageError):  # Some bits of a block mean nothing.
+                    batch, [number], _ = Batch.whole([reread(db, root)])
+                    assert shape(batch.node(number)) == shape(root)
+                    assert len(wrong) == len(content)
+                connection.exec_driver_sql("UPDATE nodes SET content = ? WHERE id = ?", (content, row_id))
 
 
 def test_a_shared_subtree_is_saved_once_and_a_window_reads_only_its_rows(db):
@@ -85,7 +124,7 @@ def test_a_shared_subtree_is_saved_once_and_a_window_reads_only_its_rows(db):
 
 def _content(db, root):
     with db.reading() as connection:
-        return node_index.contents(connection, [root.children[3].digest])
+        return node_index.contents(connection, root.children[3].digest)
 
 
 def test_stubs_of_another_store_are_copied(db):

@@ -10,16 +10,15 @@ if TYPE_CHECKING:
     from lifestore.engine.kernels.eviction import sweep as sweep
     from lifestore.engine.kernels.goal import ask as ask
     from lifestore.engine.kernels.goal import ask_universe as ask_universe
+    from lifestore.engine.kernels.goal import crop as crop
     from lifestore.engine.kernels.goal import work as work
     from lifestore.engine.kernels.small_steps import advance_small as advance_small
     from lifestore.engine.kernels.table import reindex as reindex
+    from lifestore.engine.kernels.tasks import end_task as end_task
     from lifestore.engine.kernels.tasks import reschedule as reschedule
-    from lifestore.engine.kernels.tasks import teach as teach
     from lifestore.engine.kernels.transfer import add_nodes as add_nodes
-    from lifestore.engine.kernels.transfer import add_quarters as add_quarters
-    from lifestore.engine.kernels.transfer import add_stubs as add_stubs
     from lifestore.engine.kernels.transfer import describe as describe
     from lifestore.engine.kernels.transfer import fill_stubs as fill_stubs
-    from lifestore.engine.kernels.transfer import list_unnamed as list_unnamed
+    from lifestore.engine.kernels.transfer import mark_nodes as mark_nodes
 else:
     __getattr__ = entries(__name__)

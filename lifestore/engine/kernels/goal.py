@@ -14,6 +14,7 @@ from lifestore.engine.kernels.layout import (
     GOAL,
     GOAL_TASK,
     SHORT_JUMP,
+    STUB,
     TASK_WORDS,
     Cache,
     Worker,
@@ -27,7 +28,7 @@ from lifestore.engine.kernels.tasks import (
     stock_free_tasks,
 )
 from lifestore.native.kernel import atomic_load, entry
-from lifestore.tree.tile import TILE_LEVEL
+from lifestore.tree.node import MIN_ROOT_LEVEL
 
 
 @entry
@@ -58,15 +59,25 @@ def ask(cache: Cache, worker: Worker, node: int, level: int, step: int) -> None:
 
 
 @entry
-def ask_universe(cache: Cache, worker: Worker, root: int, level: int, step: int, reach: int) -> None:
-    """Asks for a root's future, with a margin for cells that spread by up to 2^reach."""
-    while level > TILE_LEVEL + 1 and not has_stub_child(cache, cache.records[root]):
+def crop(cache: Cache, worker: Worker, root: int, level: int) -> int:
+    """The pair of the smallest root with the same cells, and its level."""
+    while level > MIN_ROOT_LEVEL and cache.records[root].south != STUB:
+        if has_stub_child(cache, cache.records[root]):
+            break
         nw, ne, sw, se = children(cache, cache.records[root])
         outer_corners = west_of(nw.south | sw.north) | east_of(ne.south | se.north)
         if nw.north | ne.north | sw.south | se.south | outer_corners:
             break
         north, south = centre_of(nw, ne, sw, se)
         root, level = join(cache, worker, north, south), level - 1
+    return pair(root, level)
+
+
+@entry
+def ask_universe(cache: Cache, worker: Worker, root: int, level: int, step: int, reach: int) -> None:
+    """Asks for a root's future, with a margin for cells that spread by up to 2^reach."""
+    cropped = crop(cache, worker, root, level)
+    root, level = west_of(cropped), east_of(cropped)
     padded_level = max(level + 2, reach + 3)
     for _ in range(level, padded_level):
         north, south = cache.records[root].north, cache.records[root].south

@@ -58,7 +58,7 @@ COST_BONUS = 6
 MOST_WEIGHED_COST = 256
 
 UNNAMED, NAMED, COUNTED = range(3)
-"""Python holds a named node's digest. A counted one's row is also saved, or allowed for in a budget."""
+"""The bridge holds a named node's digest. A counted one's row is also saved, or allowed for in a budget."""
 
 GROWING, AFTER_EVICTION, AFTER_PAGING = range(3)
 """Why the index is being rebuilt."""

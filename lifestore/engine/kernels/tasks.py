@@ -156,7 +156,7 @@ def find_work(cache: Cache, worker: Worker) -> bool:
 
 
 @entry
-def teach(cache: Cache, worker: Worker, task: int, value: int, cost: int) -> None:
+def end_task(cache: Cache, worker: Worker, task: int, value: int, cost: int) -> None:
     """Ends a task with a result found elsewhere. `reschedule` must follow."""
     publish(cache, worker, cache.tasks[task], value, cost)
 

@@ -82,7 +82,7 @@ def locate(connection: Connection, digests: set[bytes]) -> dict[bytes, int]:
     """The ids that the index gives to those digests that it has."""
 
     def fetch(part: Sequence[bytes]) -> list[tuple[bytes, int]]:
-        entries = zip(part, node_index.ids(connection, part), strict=True)
+        entries = zip(part, node_index.ids(connection, b"".join(part)), strict=True)
         return [(digest, row_id) for digest, row_id in entries if type(row_id) is int]
 
     return dict(_around_damage(fetch, sorted(digests)))

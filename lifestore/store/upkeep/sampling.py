@@ -68,10 +68,10 @@ def _with_stored_nodes(db: Database, rule: Rule) -> Iterator[tuple[Node, Result]
             "SELECT * FROM results WHERE rule_key = ? ORDER BY random() LIMIT ?", (rule.key, _STORED_NODES)
         ).all()
         chosen = [results.from_row(db, row) for row in rows]
-        contents = node_index.contents(connection, [result.node for result in chosen])
+        chosen = [chosen[i] for i in node_index.present(connection, b"".join(r.node for r in chosen))]
+        contents = node_index.contents(connection, b"".join(result.node for result in chosen))
     for result, content in zip(chosen, contents, strict=True):
-        if content:
-            yield nodes.stub(db, result.value.level + 1, result.node, decode_branch(content)[-1]), result
+        yield nodes.stub(db, result.value.level + 1, result.node, decode_branch(content)[-1]), result
 
 
 def _some_roots(db: Database, rule: Rule) -> list[Node]:

@@ -14,7 +14,7 @@ FRUITLESS_SHARE = 0.03
 FIRST_ALLOWANCE = 0.03
 TRUSTED_SECONDS = 5.0
 """Spent on hits whatever their recorded cost, which leaves out all that was already in the cache."""
-SECONDS_PER_DIGEST = 3e-6
+SECONDS_PER_DIGEST = 4e-7
 SECONDS_PER_RESULT = 1e-7
 
 
@@ -52,17 +52,17 @@ class ReadThrough:
         if allowance <= 0:
             return 0
         asked = engine.questions(QUESTIONS, int(allowance / SECONDS_PER_DIGEST) + QUESTIONS)
-        questions = {(question.node.digest, question.step): question for question in asked}
+        questions = {(question.digest, question.step): question for question in asked}
         try:
             with self._database.reading():
                 found = results.find(self._database, self._rule_key, questions)
-                taught = engine.teach([(questions[r.node, r.step], r.value, r.cost) for r in found])
+                loaded = engine.answer([(questions[r.node, r.step], r.value, r.cost) for r in found])
         except DamageError as error:
             logging.getLogger("lifestore").warning("Computing a stored result again: %s", error)
-            found, taught = [], 0
+            found, loaded = [], 0
         seconds = time.monotonic() - start
         forgiven = min(seconds, self._trust) if found else 0
         self._trust -= forgiven
         self._credit += sum(result.cost for result in found) * SECONDS_PER_RESULT + forgiven - seconds
         self._slice = FIRST_SLICE if found else 2 * self._slice
-        return taught
+        return loaded

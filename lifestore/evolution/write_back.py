@@ -10,16 +10,14 @@ from lifestore.store import results
 from lifestore.store.database import Database
 from lifestore.store.results import Result
 
-RUNNING_SHARE = 0.10
-FINAL_SHARE = 0.03
-"""Less than at a checkpoint, since there is no jump to replay and the last snapshot is saved anyway."""
-FIRST_ALLOWANCE = 0.05
-PERIODIC_ALLOWANCE = 0.6
-PERIODIC_SHARE = 0.5
-SECONDS_PER_NODE = 8e-6
+RUNNING_SHARE = 0.05
+FINAL_SHARE = 0.02
+"""Less than at a checkpoint, since there is no jump to replay."""
+FIRST_ALLOWANCE = 0.015
+PERIODIC_ALLOWANCE = 0.3
+PERIODIC_SHARE = 0.25
+SECONDS_PER_NODE = 1.5e-6
 """To digest a node and write its row."""
-SECONDS_PER_RESULT = 2e-5
-FINDINGS = 256
 
 
 class WriteBack:
@@ -51,20 +49,13 @@ class WriteBack:
         return share * (time.monotonic() - self._started) - self._spent
 
     def gather(self, engine: Engine, seconds: float) -> list[Result]:
-        """The best unsaved results that should take about that long to save."""
-        gathered: list[Result] = []
-        left = seconds
-        if left > 0:
-            engine.discount_root()
-        while left > 0:
-            exported = engine.exported
-            findings = engine.findings(FINDINGS, int(left / SECONDS_PER_NODE) + 1)
-            if findings is None:
-                break
-            gathered += [Result(node.digest, step, value, cost) for node, step, value, cost in findings]
-            left -= (engine.exported - exported) * SECONDS_PER_NODE + len(findings) * SECONDS_PER_RESULT
-        self._spent += seconds - left
-        return gathered
+        """The best unsaved results that should take about that long to save, with the latest universe."""
+        if seconds <= 0:
+            return []
+        for_universe = engine.count_universe()
+        found, used = engine.candidates.take(int(seconds / SECONDS_PER_NODE) - for_universe)
+        self._spent += used * SECONDS_PER_NODE
+        return list(map(Result._make, found))
 
     def save(
         self, rule_key: bytes, gathered: list[Result], also: Callable[[], None] | None, *, wait: bool

@@ -1,0 +1,108 @@
+"""Node rows to and from batches. It is apart from `nodes` because it needs NumPy, which a query does not."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from lifestore.store import kernels, node_index
+from lifestore.store.kernels.layout import LENGTH_BITS, LONGEST_NUMBER, Scratch
+from lifestore.store.node_codec import BRANCH, COUNTS, TILE, WIDE_HEAD_BYTES
+from lifestore.store.node_index import BATCH
+from lifestore.tree.batch import Batch, Walk
+from lifestore.tree.kernels.layout import LIMB_BYTES
+from lifestore.tree.keys import Numbers
+from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_WORDS
+
+_FIRST_GUESSES = 64
+_GUESSES_PER_NEW_NODE = 8
+_MOST_EXPANSION = 1.1
+"""Of a row by LZ4, with its populations' padding."""
+
+
+def save(connection: Connection, batch: Batch, roots: Numbers) -> int:
+    new = batch.by_level(_lacking_rows(connection, batch, roots))
+    if not len(new):
+        return 0
+    first_id = (connection.exec_driver_sql("SELECT max(id) FROM nodes").scalar() or 0) + 1
+    tiles = np.count_nonzero(batch.entries["level"][new] == TILE_LEVEL)
+    for kind, nodes in ((TILE, new[:tiles]), (BRANCH, new[tiles:])):
+        for part in _parts(nodes):
+            # As one blob, which SQLite cuts up: binding each row would cost more.
+            connection.exec_driver_sql(
+                "INSERT OR FAIL INTO nodes (kind, content) SELECT ?1,"
+                f" substr(?2, value >> {LENGTH_BITS}, value % {1 << LENGTH_BITS}) FROM json_each(?3)",
+                (kind, *_packed(batch, part, kind)),
+            )
+    for places in _parts(_in_digest_order(batch, new)):
+        node_index.add(connection, batch.digests[new[places]].tobytes(), _json(places + first_id))
+    node_index.settle(connection, first_id, first_id + len(new))
+    return len(new)
+
+
+def _lacking_rows(connection: Connection, batch: Batch, roots: Numbers) -> Numbers:
+    """Goes down from the roots, and stops at rows that exist.
+
+    It asks about several levels at once, guessing further ahead the more new nodes it has found.
+    """
+    walk = Walk(batch)
+    front = walk.meet(roots)
+    front = front[_is_absent(connection, batch, front)]
+    lacking, count = [front], len(front)
+    while len(front):
+        batch.fill(front)
+        opened, closed = walk.descend(front, max(_FIRST_GUESSES, _GUESSES_PER_NEW_NODE * count))
+        guesses = np.concatenate([opened[len(front) :], closed])
+        is_absent = _is_absent(connection, batch, guesses)
+        lacking.append(guesses[is_absent])
+        front, count = closed[is_absent[len(guesses) - len(closed) :]], count + len(lacking[-1])
+    return np.concatenate(lacking)
+
+
+def _is_absent(connection: Connection, batch: Batch, nodes: Numbers) -> NDArray[np.bool_]:
+    is_absent = np.ones(len(nodes), np.bool_)
+    for places in _parts(_in_digest_order(batch, nodes)):
+        is_absent[places[node_index.present(connection, batch.digests[nodes[places]].tobytes())]] = False
+    return is_absent
+
+
+def _in_digest_order(batch: Batch, nodes: Numbers) -> NDArray[np.int64]:
+    """Their places, so that a statement goes through the index in one sweep."""
+    return np.argsort(batch.digests[nodes, 0].view(np.uint64).byteswap())
+
+
+def _parts(items: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+
+
+def _packed(batch: Batch, nodes: Numbers, kind: int) -> tuple[memoryview, str]:
+    plain = TILE_BYTES * len(nodes)
+    if kind == BRANCH:
+        limbs = int(batch.entries["limbs"][nodes].sum()) + len(nodes)
+        plain = WIDE_HEAD_BYTES * len(nodes) + COUNTS * LIMB_BYTES * limbs
+    blob, pieces = np.empty(int(plain * _MOST_EXPANSION), np.uint8), np.empty(len(nodes), np.int64)
+    length = kernels.pack_rows(batch.layout, Scratch(), nodes, len(nodes), blob, pieces)
+    return blob[:length].data, _json(pieces)
+
+
+def _json(values: NDArray[np.int64]) -> str:
+    text = np.empty(LONGEST_NUMBER * len(values) + 1, np.uint8)
+    return str(text[kernels.write_json(values, len(values), text, len(text)) :].data, "ascii")
+
+
+def fill(connection: Connection, batch: Batch, stubs: Numbers) -> None:
+    """Raises what `node_codec` does for a damaged row."""
+    for part in _parts(stubs[_in_digest_order(batch, stubs)]):
+        rows = node_index.contents(connection, batch.digests[part].tobytes())
+        count, entries = len(part), batch.entries[part]
+        levels = np.ascontiguousarray(entries["level"])
+        bitmaps = np.empty((np.count_nonzero(levels == TILE_LEVEL), TILE_WORDS), np.uint64)
+        numbers = np.zeros(5 * count, np.uint32)  # The children's, and then those of what the rows hold.
+        batch.reserve(4 * (count - len(bitmaps)), 0, 4 * int(entries["limbs"].sum()))
+        blob, lengths = np.frombuffer(b"".join(rows), np.uint8), np.fromiter(map(len, rows), np.int64, count)
+        if kernels.unpack_rows(batch.layout, Scratch(), part, count, blob, lengths, numbers, bitmaps):
+            batch.add(levels, np.arange(4 * count, dtype=np.uint32), bitmaps, numbers)
+        if not np.array_equal(numbers[4 * count :], part):
+            raise ValueError("a row holds another node")

@@ -1,0 +1,288 @@
+"""Many nodes as arrays: how trees travel between the engine, the store and files.
+
+A batch holds each distinct node once, under a *number*; 0 stands for every empty node. It gives out lazy
+`Node`s, and from then on must not change. Whoever needs all of such a tree takes it from the arrays again.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from struct import Struct
+from typing import Any, Protocol, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lifestore import stopping
+from lifestore.native.layout import pointer
+from lifestore.tree import kernels
+from lifestore.tree.kernels.layout import HERE, LIMB_BITS, LIMB_BYTES, Entry, Hasher, Nodes
+from lifestore.tree.keys import KeyTable, Numbers, grown
+from lifestore.tree.node import EMPTY_DIGEST, Loader, Node, empty
+from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_WORDS
+
+_ENTRY = np.dtype(Entry)
+_CHILDREN = Struct("4I")
+_DETAILS = Struct("qHHH")
+_ALL = sys.maxsize
+
+
+class Source(Loader, Protocol):
+    """Where the content of stubs lies."""
+
+    def fill(self, batch: Batch, stubs: Numbers) -> None:
+        """Gives the stubs their content, and their children entries of their own."""
+
+
+class _Held(Node):
+    """A node whose loader is a batch."""
+
+    __slots__ = ("number",)
+    number: int
+
+
+class Batch:
+    def __init__(self) -> None:
+        self.layout = Nodes()
+        self._digests = KeyTable(0, self.layout.digests)
+        self.entries: NDArray[Any] = np.zeros(0, _ENTRY)
+        self.bitmaps: NDArray[np.uint64] = np.zeros((0, TILE_WORDS), np.uint64)
+        self._limbs: NDArray[np.uint32] = np.zeros(0, np.uint32)
+        self._sources: dict[Source, int] = {}
+        self.reserve(0)
+
+    @classmethod
+    def of(cls, roots: Sequence[Node]) -> tuple[Batch, Numbers]:
+        """A batch that has the trees, and their numbers. It is a new one if it has stubs to `fill`."""
+        loaders = {root.loader for root in roots if root.population}
+        if len(loaders) == 1 and isinstance(batch := loaders.pop(), Batch) and not batch._sources:
+            return batch, _numbers([root.number if isinstance(root, _Held) else 0 for root in roots])
+        batch = cls()
+        return batch, batch.take(roots)
+
+    @classmethod
+    def whole(cls, roots: Sequence[Node]) -> tuple[Batch, Numbers, Numbers]:
+        """Like `of`, with every stub filled. Also lists the trees' nodes, from the lowest level up."""
+        batch, numbers = cls.of(roots)
+        walk = Walk(batch)
+        return batch, numbers, batch.by_level(walk.open(walk.meet(numbers))[0])
+
+    @property
+    def count(self) -> int:
+        """One more than the highest number."""
+        return self._digests.count
+
+    @property
+    def digests(self) -> NDArray[np.int64]:
+        """Two words for each number."""
+        return self._digests.keys
+
+    @property
+    def content_bytes(self) -> int:
+        """Of its bitmaps and populations."""
+        return self.layout.bitmap_count * TILE_BYTES + self.layout.limb_count * LIMB_BYTES
+
+    def reserve(self, nodes: int, tiles: int = 0, limbs: int = 0) -> None:
+        """Makes room for a kernel to add that much."""
+        layout = self.layout
+        self._digests.reserve(nodes)
+        if len(self.digests) > len(self.entries):
+            self.entries = grown(self.entries, len(self.digests))
+            layout.entries = pointer(self.entries.view(np.uint8))
+        if layout.bitmap_count + tiles > len(self.bitmaps):
+            self.bitmaps = grown(self.bitmaps, layout.bitmap_count + tiles)
+            layout.bitmaps = pointer(self.bitmaps)
+        if layout.limb_count + limbs > len(self._limbs):
+            self._limbs = grown(self._limbs, layout.limb_count + limbs)
+            layout.limbs, layout.limb_room = pointer(self._limbs), len(self._limbs)
+
+    def add(
+        self, levels: NDArray[np.uint16], children: Numbers, bitmaps: NDArray[Any], numbers: Numbers
+    ) -> None:
+        """Adds nodes in any order, and writes their numbers to the last `len(levels)` places of `numbers`.
+
+        Each has a level and four children, which are places in `numbers`. `bitmaps` has a row for each
+        tile among them. Those of a level below a tile's are passed over, and keep the number that they have.
+        """
+        order = levels.argsort(kind="stable")
+        order = order[np.count_nonzero(levels < TILE_LEVEL) :]
+        tiles, first_place = len(bitmaps), len(numbers) - len(levels)
+        hasher, branches = Hasher(), order[tiles:]
+        self.reserve(len(order), tiles, 2 * len(order))
+        if tiles:
+            kernels.add_tiles(self.layout, hasher, bitmaps, order, tiles, numbers[first_place:])
+        while len(branches):
+            added = kernels.add_branches(
+                self.layout, hasher, levels, children, branches, len(branches), numbers, first_place
+            )
+            if len(branches := branches[added:]):
+                self.reserve(0, 0, len(self._limbs))
+
+    def take(self, roots: Sequence[Node]) -> Numbers:
+        """Adds any trees, and gives their numbers. What lies in a store stays a stub."""
+        places, nodes = {EMPTY_DIGEST: 0}, [empty(TILE_LEVEL)]
+
+        def place(node: Node) -> int:
+            if (found := places.setdefault(node.digest, len(nodes))) == len(nodes):
+                nodes.append(node)
+            return found
+
+        wanted, levels, bitmaps = [*map(place, roots)], [], []
+        children: list[int] = []
+        elsewhere: defaultdict[Loader | None, list[int]] = defaultdict(list)
+        for at, node in enumerate(nodes):
+            is_here = at and node.content is not None and not isinstance(node, _Held)
+            levels.append(node.level if is_here else 0)
+            children += map(place, node.content) if levels[-1] > TILE_LEVEL else (0, 0, 0, 0)
+            if levels[-1] == TILE_LEVEL:
+                bitmaps.append(node.content)
+            elif at and not is_here:
+                elsewhere[node.loader].append(at)
+        numbers = np.zeros(len(nodes), np.uint32)
+        for loader, group in elsewhere.items():
+            if isinstance(loader, Batch):
+                numbers[group] = self.copy(loader, _numbers([cast(_Held, nodes[at]).number for at in group]))
+            else:
+                numbers[group] = self._add_stubs([nodes[at] for at in group], cast(Source, loader))
+        if any(levels):
+            tiles = np.frombuffer(b"".join(bitmaps), np.uint64).reshape(-1, TILE_WORDS)
+            self.add(np.array(levels, np.uint16), _numbers(children), tiles, numbers)
+        return numbers[wanted]
+
+    def _add_stubs(self, stubs: list[Node], source: Source) -> Numbers:
+        limbs = [-(-stub.population.bit_length() // LIMB_BITS) for stub in stubs]
+        populations = [
+            s.population.to_bytes(n * LIMB_BYTES, "little") for s, n in zip(stubs, limbs, strict=True)
+        ]
+        self.reserve(len(stubs), 0, sum(limbs))
+        numbers = np.empty(len(stubs), np.uint32)
+        kernels.add_stubs(
+            self.layout,
+            np.frombuffer(b"".join([stub.digest for stub in stubs]), np.int64),
+            np.array([stub.level for stub in stubs], np.uint16),
+            np.frombuffer(b"".join(populations), np.uint32),
+            np.array(limbs, np.uint16),
+            len(stubs),
+            self.source_number(source),
+            numbers,
+        )
+        return numbers
+
+    def copy(self, other: Batch, roots: Numbers) -> Numbers:
+        """Adds trees of another batch, and gives their numbers here."""
+        walk = Walk(other)
+        chosen = np.concatenate(walk.descend(walk.meet(roots)))
+        entries = other.entries
+        tiles = np.count_nonzero(entries["level"][chosen] == TILE_LEVEL)
+        self.reserve(
+            len(chosen), min(int(tiles), other.layout.bitmap_count), int(entries["limbs"][chosen].sum())
+        )
+        sources = np.array([HERE, *map(self.source_number, other._sources)], np.uint16)
+        kernels.copy_nodes(self.layout, other.layout, chosen, len(chosen), sources, walk.marks)
+        return walk.marks[roots]
+
+    def source_number(self, source: Source) -> int:
+        return self._sources.setdefault(source, len(self._sources) + 1)
+
+    def fill(self, nodes: Numbers) -> None:
+        """Gives the stubs among the nodes their content."""
+        for source, number in list(self._sources.items()):
+            if len(stubs := nodes[self.entries["source"][nodes] == number]):
+                source.fill(self, stubs)
+
+    def drop_content(self, nodes: Numbers, source: Source) -> None:
+        """Makes stubs of nodes that the source has."""
+        self.entries["source"][nodes] = self.source_number(source)
+
+    def is_stub(self, nodes: Numbers) -> NDArray[np.bool_]:
+        return np.asarray(self.entries["source"][nodes] != HERE)
+
+    def find(self, nodes: Sequence[Node]) -> Numbers:
+        """0 for those that the batch lacks."""
+        return self._digests.find(np.frombuffer(b"".join([n.digest for n in nodes]), np.int64).reshape(-1, 2))
+
+    def by_level(self, nodes: Numbers) -> Numbers:
+        """The lowest first, so children come before their parents."""
+        return np.asarray(nodes[self.entries["level"][nodes].argsort(kind="stable")])
+
+    def node(self, number: int, level: int = TILE_LEVEL) -> Node:
+        """`level` is for number 0, which has none of its own."""
+        if not number:
+            return empty(level)
+        first_limb, limbs, level, source = _DETAILS.unpack_from(
+            self._entry_bytes, number * _ENTRY.itemsize + _CHILDREN.size
+        )
+        digest = self.digests[number].tobytes()
+        population = int.from_bytes(self._limbs[first_limb : first_limb + limbs].data, "little")
+        if source != HERE:
+            return Node(level, digest, population, None, [*self._sources][source - 1])
+        node = _Held(level, digest, population, None, self)
+        node.number = number
+        return node
+
+    @property
+    def _entry_bytes(self) -> memoryview:
+        return self.entries.view(np.uint8).data
+
+    def load(self, stubs: Sequence[Node]) -> None:
+        made: dict[int, Node] = {}
+        entries = self._entry_bytes
+        for stub in cast(Sequence[_Held], stubs):
+            children = _CHILDREN.unpack_from(entries, stub.number * _ENTRY.itemsize)
+            if stub.level == TILE_LEVEL:
+                stub.content = self.bitmaps[children[0]].tobytes()
+            else:
+                gap = empty(stub.level - 1)
+                stub.content = tuple(
+                    [made.get(c) or made.setdefault(c, self.node(c)) if c else gap for c in children]
+                )
+
+
+class Walk:
+    """A way down from some nodes of a batch, which meets each node once."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch, self._marks = batch, np.zeros(batch.count, np.uint32)
+
+    @property
+    def marks(self) -> Numbers:
+        """Not zero for the numbers that it has met. The caller may put any such value there."""
+        self._marks = grown(self._marks, self._batch.count)
+        return self._marks
+
+    def meet(self, nodes: Numbers) -> Numbers:
+        """Those that are new to it, and not empty."""
+        nodes = nodes.copy()
+        return nodes[: kernels.meet(nodes, len(nodes), self.marks)]
+
+    def descend(self, nodes: Numbers, most: int = _ALL) -> tuple[Numbers, Numbers]:
+        """Opens up to `most` of the nodes and of those below, breadth first, but no stubs.
+
+        Gives those that it opened, and those that it has only met.
+        """
+        batch, most = self._batch, min(most, self._batch.count)
+        queue = np.empty(len(nodes) + min(4 * most, batch.count) + 4, np.uint32)
+        queue[: len(nodes)] = nodes
+        queue = queue[: kernels.descend(batch.layout, queue, len(nodes), self.marks, most)]
+        if not batch._sources:
+            return queue[:most], queue[most:]
+        is_closed = batch.is_stub(queue)
+        is_closed[most:] = True
+        return queue[~is_closed], queue[is_closed]
+
+    def open(self, nodes: Numbers, most: int = _ALL) -> tuple[Numbers, Numbers]:
+        """Like `descend`, filling stubs on the way."""
+        opened = [nodes[:0]]
+        while len(nodes) and most > 0:
+            stopping.check()
+            self._batch.fill(nodes[:most])
+            more, nodes = self.descend(nodes, most)
+            opened.append(more)
+            most -= len(more)
+        return np.concatenate(opened), nodes
+
+
+def _numbers(values: list[int]) -> Numbers:
+    return np.array(values, np.uint32)

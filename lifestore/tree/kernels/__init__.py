@@ -1,0 +1,19 @@
+"""The kernels behind `KeyTable` and `Batch`. Those of other packages build on them."""
+
+from typing import TYPE_CHECKING
+
+from lifestore.native.library import entries
+
+if TYPE_CHECKING:
+    from lifestore.tree.kernels.blake2b import digest_all as digest_all
+    from lifestore.tree.kernels.nodes import add_branches as add_branches
+    from lifestore.tree.kernels.nodes import add_stubs as add_stubs
+    from lifestore.tree.kernels.nodes import add_tiles as add_tiles
+    from lifestore.tree.kernels.nodes import copy_nodes as copy_nodes
+    from lifestore.tree.kernels.nodes import descend as descend
+    from lifestore.tree.kernels.nodes import meet as meet
+    from lifestore.tree.kernels.numbering import fill_slots as fill_slots
+    from lifestore.tree.kernels.numbering import find_keys as find_keys
+    from lifestore.tree.kernels.numbering import number_keys as number_keys
+else:
+    __getattr__ = entries(__name__)

@@ -1,0 +1,88 @@
+"""Batches hold the same trees as nodes that are made one by one."""
+
+import pickle
+from hashlib import blake2b
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lifestore import Universe
+from lifestore.tree import kernels
+from lifestore.tree.batch import Batch, Walk
+from lifestore.tree.cells import cells, from_cells
+from lifestore.tree.kernels.layout import Hasher
+from lifestore.tree.keys import KeyTable
+from lifestore.tree.node import empty, join, levels, pad, tile
+from tests.support import soup
+
+coordinates = st.integers(-200, 200) | st.integers(-(2**70), 2**70)
+
+
+def shape(root):
+    return [sorted((n.level, n.digest, n.population) for n in level) for level in levels(root)]
+
+
+def held(*roots):
+    batch = Batch()
+    return [batch.node(int(n), root.level) for n, root in zip(batch.take(roots), roots, strict=True)]
+
+
+@pytest.mark.parametrize("words", [1, 8, 16, 17, 64, 128])
+@pytest.mark.parametrize("count", [1, 7, 32, 75])
+def test_digests_are_those_of_hashlib(words, count):
+    messages = np.random.default_rng(count).integers(2**64, size=(count, words), dtype=np.uint64)
+    digests = np.empty((count, 2), np.int64)
+    kernels.digest_all(Hasher(), messages, words, count, digests)
+    assert [d.tobytes() for d in digests] == [blake2b(m.tobytes(), digest_size=16).digest() for m in messages]
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(-9, 9), st.sampled_from([0, 1, -(2**63)])), min_size=1)))
+def test_keys_are_numbered_as_they_come(rounds):
+    table, expected = KeyTable(), {}
+    for keys in rounds:
+        assert table.find(np.array(keys)).tolist() == [expected.get(key, 0) for key in keys]
+        numbers = [expected.setdefault(key, len(expected) + 1) for key in keys]
+        assert table.number(np.array(keys)).tolist() == numbers
+
+
+@given(st.lists(st.sets(st.tuples(coordinates, coordinates), max_size=8), max_size=3))
+def test_trees_come_back_cell_for_cell(lives):
+    roots = [from_cells(live) for live in lives]
+    for live, root, again in zip(lives, roots, held(*roots), strict=True):
+        assert (again, shape(again), set(cells(again))) == (root, shape(root), live)
+
+
+def test_populations_are_exact_in_a_deep_tree():
+    node = tile(b"\xff" * 512)
+    for _ in range(3000):
+        node = join(node, node, empty(node.level), node)
+    [again] = held(node)
+    assert again.population == 4096 * 3**3000
+    assert shape(again) == shape(node)
+
+
+def test_a_tree_may_span_batches():
+    [first], [second] = (held(from_cells(soup(seed, 100, 60))) for seed in (1, 2))
+    root = pad(join(first, second, second, empty(first.level)))
+    batch, [number], nodes = Batch.whole([root])
+    assert shape(batch.node(number)) == shape(root)
+    assert len(nodes) == sum(map(len, shape(root)))
+
+
+def test_a_walk_meets_each_node_once_whatever_its_stride():
+    batch, roots, nodes = Batch.whole([from_cells(soup(1, 700, 700, 0.001))])
+    walk = Walk(batch)
+    front, seen = walk.meet(np.repeat(roots, 2)), []
+    while len(front):
+        opened, front = walk.descend(front, 5)
+        assert 0 < len(opened) <= 5
+        seen += opened.tolist()
+    assert sorted(seen) == sorted(nodes.tolist())
+
+
+def test_a_pickled_universe_is_equal():
+    for universe in (Universe.from_cells(soup(1, 200, 200)).shift(10**900, 0), Universe.from_cells()):
+        again = pickle.loads(pickle.dumps(universe))
+        assert (again, again.cells()) == (universe, universe.cells())
