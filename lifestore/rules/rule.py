@@ -57,6 +57,9 @@ class Rule:
         """The same table without a grid."""
         return Rule(self.table) if self.grid else self
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return parse_rule, (self.name,)  # Parsing is cached, so a worker works out the symmetries once.
+
     def background(self, generation: int) -> int:
         """The state of the cells far from the pattern."""
         return generation & 1 if len(self.phases) == 2 else self.table & 1

@@ -10,12 +10,12 @@ import pytest
 
 import lifestore
 from lifestore import Universe
-from lifestore.api import pickling
 from lifestore.errors import LifestoreError, Stopped
 from lifestore.evolution.settings import Settings
 from lifestore.jobs import workers
 from lifestore.queries.call import CallContext
 from lifestore.store import results
+from lifestore.tree import pickling
 from lifestore.tree.cells import cells, from_cells
 from tests.analysis.finding import GLIDER, bundled, moved, state_of
 from tests.cli.running import COMMAND
