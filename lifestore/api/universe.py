@@ -78,10 +78,12 @@ class Universe:
         """`array[row, column]` is alive where it is not zero, and `array[0, 0]` is the cell (x, y)."""
         import numpy as np
 
+        from lifestore.tree.mosaic import from_array
+
         grid = np.asarray(array)
         if grid.ndim != 2 or grid.dtype.kind not in "biuf":
             raise InputError(f"expected a 2-D array of numbers, not a {grid.ndim}-D array of {grid.dtype}")
-        return _checked(rule, generation, cells.from_array(grid, exact_integer(x), exact_integer(y)))
+        return _checked(rule, generation, from_array(grid, exact_integer(x), exact_integer(y)))
 
     @classmethod
     def from_rle(cls, text: str | bytes, rule: Rule | str | None = None) -> Universe:
@@ -208,7 +210,9 @@ class Universe:
         if box.width * box.height > MAX_ARRAY_CELLS:
             size = f"{abbreviate(box.width)} x {abbreviate(box.height)}"
             raise LimitError(f"an array of {size} cells is too large; take a window first")
-        return cells.to_array(self.state.root, box)
+        from lifestore.tree.mosaic import to_array
+
+        return to_array(self.state.root, box)
 
     def to_rle(self) -> str:
         """RLE text that keeps the position, generation and rule."""

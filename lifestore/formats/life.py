@@ -9,7 +9,7 @@ from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document
 from lifestore.formats.kernels.layout import NEAR_DIGITS
 from lifestore.formats.notes import split_tag
-from lifestore.formats.output import check_jumps, checked_box, header
+from lifestore.formats.output import check_jumps, checked, header
 from lifestore.formats.plaintext import LIVE_MARKS
 from lifestore.integers import abbreviate, to_text
 from lifestore.rules import LIFE
@@ -51,14 +51,14 @@ def read_points(document: Document) -> Node:
 
 
 def write_points(state: State, metadata: Metadata) -> Iterator[bytes]:
-    box = checked_box(state.root)
+    _, root, box = checked(state.root)
     farthest = -max(abs(box.x), abs(box.x + box.width)), -max(abs(box.y), abs(box.y + box.height))
     line_length = sum(len(to_text(coordinate)) + 1 for coordinate in farthest)
     if state.root.population * line_length > limits.MAX_FILE_BYTES:
         count = abbreviate(state.root.population)
         raise limits.TooLargeError(f"{count} cells could take over {limits.mebibytes(limits.MAX_FILE_BYTES)}")
     if (near := 10**NEAR_DIGITS - 1) < -min(farthest):
-        inner = window(state.root, Box(-near, -near, 2 * near + 1, 2 * near + 1))
+        inner = window(root, Box(-near, -near, 2 * near + 1, 2 * near + 1))
         check_jumps((state.root.population - inner.population) * (1 + line_length // 100))
     yield header(
         "#Life 1.06",
@@ -67,6 +67,6 @@ def write_points(state: State, metadata: Metadata) -> Iterator[bytes]:
         *([f"#CXRLE Gen={to_text(state.generation)}"] if state.generation else []),
     )
     spell = str if line_length < 1000 else to_text
-    live = cells(state.root)
+    live = cells(root)
     while text := "".join(f"{spell(x)} {spell(y)}\n" for x, y in islice(live, _CELLS_AT_A_TIME)):
         yield text.encode()

@@ -23,7 +23,7 @@ MAX_NESTING = 6
 
 
 class TooLargeError(LimitError):
-    """What a writer raises, with a cause that does not name its format."""
+    """Its cause names no format. `writing` adds that, and what to do instead."""
 
 
 def most_bytes(start: bytes) -> int:

@@ -1,31 +1,33 @@
 """Golly's macrocell format: a quadtree, one node a line, children first."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lifestore import stopping
 from lifestore.errors import InputError, LimitError, RuleError
 from lifestore.formats import kernels, limits
-from lifestore.formats.canvas import split_tiles
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document
 from lifestore.formats.kernels import layout
 from lifestore.formats.notes import split_tag
-from lifestore.formats.output import TextBuffer, header, tile_array
+from lifestore.formats.output import TextBuffer, header
 from lifestore.integers import to_text
 from lifestore.native.layout import pointer
 from lifestore.state import Metadata, State
+from lifestore.tree.batch import Batch, Walk
 from lifestore.tree.cells import from_squares
-from lifestore.tree.node import EMPTY_DIGEST, MAX_LEVEL, MIN_ROOT_LEVEL, Node, crop, empty, join, levels, tile
-from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
+from lifestore.tree.keys import KeyTable
+from lifestore.tree.node import MAX_LEVEL, MIN_ROOT_LEVEL, Node, crop, empty, tile
+from lifestore.tree.tile import TILE_LEVEL, TILE_WORDS
 from lifestore.tree.transform import shift
 
 SIGNATURE = re.compile(rb"[ \t]*\[[Mm]2\]")
-_LINES_IN_A_TILE = 64 + 16 + 4 + 1
+_LINES_IN_A_TILE = 4 * layout.LEAVES_A_SIDE**2 // 3
 _LONGEST_LINE = 8 * 9 + 1
-_TILES_AT_A_TIME = 1024
+_NODES_AT_A_TIME = 1024
 
 
 class _NodeList:
@@ -62,10 +64,10 @@ class _NodeList:
             raise self._error(outcome)
         return self._layout.count - 1
 
-    def tiles(self, chosen: NDArray[np.int64]) -> list[Node]:
-        painted = np.zeros((len(chosen), TILE_SIDE), np.uint64)
-        kernels.paint_nodes(self._layout, chosen, len(chosen), painted)
-        return list(map(tile, *split_tiles(painted)))
+    def paint(self, chosen: NDArray[np.int64]) -> NDArray[np.uint64]:
+        bitmaps = np.zeros((len(chosen), TILE_WORDS), np.uint64)
+        kernels.paint_nodes(self._layout, chosen, len(chosen), bitmaps)
+        return bitmaps
 
     def _error(self, outcome: int) -> InputError:
         document, position = self._document, self._layout.position
@@ -110,9 +112,11 @@ def read(document: Document) -> Node:
     if (unused >= root_level).any() and not re.search(rb"\n#FRAME", document.text):
         raise document.error(len(document.text), "the file is cut short: its last node is not the root")
     if root_level > TILE_LEVEL:
-        return crop(_build(nodes, root_level))
+        return crop(_build(nodes, last))
     half = 1 << root_level - 1
-    return shift(from_squares({(0, 0): nodes.tiles(np.array([last], np.int64))[0]}), -half, -half)
+    return shift(
+        from_squares({(0, 0): tile(nodes.paint(np.array([last], np.int64)).tobytes())}), -half, -half
+    )
 
 
 def _read_note(document: Document, position: int, line: str) -> None:
@@ -125,67 +129,56 @@ def _read_note(document: Document, position: int, line: str) -> None:
         document.read_note(position, line)
 
 
-def _build(nodes: _NodeList, root_level: int) -> Node:
-    """Level by level, each a list of nodes that starts with the empty one. The root comes last in its own."""
-    numbers = np.flatnonzero((nodes.levels >= TILE_LEVEL) & (nodes.levels <= root_level))
-    numbers = numbers[np.argsort(nodes.levels[numbers], kind="stable")]
-    ends = np.cumsum(np.bincount(nodes.levels[numbers])[TILE_LEVEL:])
-    if ends[0] > limits.MAX_MACROCELL_TILES or ends[-1] - ends[0] > limits.MAX_NODES:
-        raise LimitError(
-            f"it has over {limits.MAX_MACROCELL_TILES:,} tiles or {limits.MAX_NODES:,} larger nodes"
-        )
-    place_in_level = np.zeros(len(nodes.levels), np.uint32)
-    built: list[Node] = []
-    for level, chosen in enumerate(np.split(numbers, ends[:-1]), TILE_LEVEL):
-        place_in_level[chosen] = np.arange(1, len(chosen) + 1)
-        if level == TILE_LEVEL:
-            made = nodes.tiles(chosen)
-        else:
-            quadrants = place_in_level[nodes.children[chosen]].T.tolist()
-            made = list(map(join, *(map(built.__getitem__, quadrant) for quadrant in quadrants)))
-        built = [empty(level), *made]
-    return built[-1]
+def _build(nodes: _NodeList, root: int) -> Node:
+    levels, children = nodes.levels[: root + 1], nodes.children
+    # Cropped here, the root is in the batch, and whoever takes the tree need not copy it.
+    while levels[root] > MIN_ROOT_LEVEL:
+        grandchildren = children[children[root]].ravel().tolist()
+        if sum(inner := grandchildren[3:13:3]) != sum(grandchildren):
+            break
+        levels[root], children[root] = levels[root] - 1, inner
+    tiles = np.flatnonzero(levels == TILE_LEVEL)
+    branches = int(np.count_nonzero(levels > TILE_LEVEL))
+    _check_size(len(tiles), branches)
+    batch, numbers = Batch(), np.zeros(len(levels), np.uint32)
+    batch.reserve(len(tiles) + branches, len(tiles))
+    while len(tiles) > _NODES_AT_A_TIME:  # So few are still in the processor's cache when they are hashed.
+        stopping.check()
+        some, tiles = tiles[:_NODES_AT_A_TIME], tiles[_NODES_AT_A_TIME:]
+        batch.add(levels[some], children, nodes.paint(some), found := np.zeros(len(some), np.uint32))
+        numbers[some], levels[some] = found, 0
+    batch.add(levels, children, nodes.paint(tiles), numbers)
+    return batch.node(int(numbers[root]), MIN_ROOT_LEVEL)
+
+
+def _check_size(tiles: int, branches: int, lines: int = 0) -> None:
+    for count, most, what in (
+        (tiles, limits.MAX_MACROCELL_TILES, "tiles of 64x64"),
+        (branches, limits.MAX_NODES, "nodes above the tiles"),
+        (lines, limits.MAX_MACROCELL_LINES, "nodes"),
+    ):
+        if count > most:
+            raise limits.TooLargeError(f"it has over {most:,} {what}, the limit")
 
 
 def write(state: State, metadata: Metadata) -> Iterator[bytes]:
-    generation = [f"#G {to_text(state.generation)}"] if state.generation else []
-    comments = comment_lines(metadata, title="#C Name:", author="#C Author:", comment="#C")
-    by_level = list(levels(state.root))
-    yield header("[M2] (lifestore)", f"#R {state.rule}", *generation, *comments)
-    if not by_level:
-        return
-    tiles = by_level.pop()
-    larger = sum(map(len, by_level))
     if state.root.level > MAX_LEVEL:
         raise limits.TooLargeError(f"its tree is deeper than {MAX_LEVEL:,} levels")
-    if len(tiles) > limits.MAX_MACROCELL_TILES or larger > limits.MAX_NODES:
-        raise limits.TooLargeError(
-            f"it has over {limits.MAX_MACROCELL_TILES:,} tiles or {limits.MAX_NODES:,} larger nodes"
-        )
-    numbers, count = yield from _write_tiles(tiles)
-    if count + larger > limits.MAX_MACROCELL_LINES:
-        raise limits.TooLargeError(f"it has over {limits.MAX_MACROCELL_LINES:,} nodes")
-    for nodes in reversed(by_level):
-        numbers[EMPTY_DIGEST] = 0
-        line = b"%d %%d %%d %%d %%d\n" % nodes[0].level
-        children = [numbers[child.digest] for node in nodes for child in node.content]
-        yield line * len(nodes) % tuple(children)
-        numbers = {node.digest: number for number, node in enumerate(nodes, count + 1)}
-        count += len(nodes)
+    generation = [f"#G {to_text(state.generation)}"] if state.generation else []
+    comments = comment_lines(metadata, title="#C Name:", author="#C Author:", comment="#C")
+    yield header("[M2] (lifestore)", f"#R {state.rule}", *generation, *comments)
 
-
-def _write_tiles(tiles: list[Node]) -> Generator[bytes, None, tuple[dict[bytes, int], int]]:
-    """Yields the lines of the tiles and their parts. Returns each tile's number, and the count of lines."""
-    words = tile_array(tiles)
-    # A live cell needs at most a leaf and the three nodes above it.
-    most = int(np.minimum(4 * np.bitwise_count(words).sum(axis=1), _LINES_IN_A_TILE).sum())
-    keys = np.empty(2 * (most + 1), np.int64)
-    slots = np.zeros(1 << (most + most // 4).bit_length(), np.uint32)
-    numbering = layout.Numbering(keys=pointer(keys), slots=pointer(slots), mask=len(slots) - 1)
-    numbers = np.empty(len(tiles), np.int64)
-    for first in range(0, len(tiles), _TILES_AT_A_TIME):
-        some = words[first : first + _TILES_AT_A_TIME]
+    batch, root, _ = Batch.whole([state.root])
+    # With no stubs left, the order of a walk depends on the cells alone, and so equal trees give equal files.
+    walk = Walk(batch)
+    nodes = batch.by_level(walk.descend(walk.meet(root))[0])
+    tiles = int(np.count_nonzero(batch.entries["level"][nodes] == TILE_LEVEL))
+    numbering, lines = layout.Numbering(), np.zeros(batch.count, np.uint32)
+    parts = KeyTable(0, numbering.parts)
+    for first in range(0, len(nodes), _NODES_AT_A_TIME):
+        some = nodes[first : first + _NODES_AT_A_TIME]
+        parts.reserve(min(len(some), tiles) * _LINES_IN_A_TILE)
         output = TextBuffer(len(some) * _LINES_IN_A_TILE * _LONGEST_LINE)
-        kernels.write_tiles(numbering, output.layout, some, len(some), numbers[first:])
+        kernels.write_nodes(numbering, output.layout, batch.layout, some, len(some), lines)
+        _check_size(tiles, len(nodes) - tiles, parts.count - 1 + numbering.branches)
         yield output.text()
-    return dict(zip([node.digest for node in tiles], numbers.tolist(), strict=True)), numbering.count

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from lifestore.errors import RuleError
@@ -47,6 +48,7 @@ def rule_in(line: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=64)
 def read_rule(text: str) -> NamedRule:
     """The longest start of the text that is a rule, where the rest is a remark: B36/S23 (HighLife).
 

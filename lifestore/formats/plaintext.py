@@ -9,12 +9,12 @@ from lifestore.formats import limits
 from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document, whole_number
-from lifestore.formats.output import checked_box, header
+from lifestore.formats.output import checked, header
 from lifestore.integers import abbreviate, to_text
 from lifestore.rules import LIFE
 from lifestore.state import Metadata, State
-from lifestore.tree.cells import to_array
 from lifestore.tree.geometry import Box
+from lifestore.tree.mosaic import to_array
 from lifestore.tree.node import Node
 
 LIVE_MARKS = b"Oo*Xx"
@@ -38,8 +38,7 @@ def read(document: Document) -> Node:
         for count, key in re.findall("([0-9]+)([a-z])", moves[1].decode().lower()):
             left += whole_number(count) * {"h": -1, "l": 1}.get(key, 0)
             top += whole_number(count) * {"k": -1, "j": 1}.get(key, 0)
-    canvas = Canvas(document, start)
-    canvas.move_to(left, top)
+    canvas = Canvas(document, start, (left, top))
     # Spaces are the dead cells of a picture that has no dots, and otherwise only layout.
     is_spaced = document.text.find(b" ", start) >= 0 and not _DOT_IN_ROW.search(document.text, start)
     for position, line in canvas.paint_runs(_SPACED if is_spaced else _DOTTED):
@@ -49,7 +48,8 @@ def read(document: Document) -> Node:
 
 
 def write(state: State, metadata: Metadata) -> Iterable[bytes]:
-    box = checked_box(state.root) if state.root.population else Box(0, 0, 1, 1)
+    _, root, box = checked(state.root)
+    box = box if root.population else Box(0, 0, 1, 1)
     if (box.width + 1) * box.height > limits.MAX_FILE_BYTES:
         size = f"{abbreviate(box.width)} by {abbreviate(box.height)} cells"
         raise limits.TooLargeError(f"{size} would take over {limits.mebibytes(limits.MAX_FILE_BYTES)}")
@@ -60,7 +60,7 @@ def write(state: State, metadata: Metadata) -> Iterable[bytes]:
         *([f"!Position: {to_text(box.x)},{to_text(box.y)}"] if box.x or box.y else []),
         *([f"!Generation: {to_text(state.generation)}"] if state.generation else []),
     ]
-    picture = to_array(state.root, box._replace(width=box.width + 1)).view(np.uint8)
+    picture = to_array(root, box._replace(width=box.width + 1)).view(np.uint8)
     picture *= ord("O") - ord(".")
     picture += ord(".")
     picture[:, -1] = ord("\n")

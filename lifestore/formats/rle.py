@@ -3,20 +3,20 @@
 import re
 from collections.abc import Iterable
 
-import numpy as np
-
 from lifestore.formats import kernels, limits
 from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document, whole_number
-from lifestore.formats.output import TextBuffer, check_jumps, checked_box, header, tile_array
+from lifestore.formats.output import TextBuffer, check_jumps, checked, header
 from lifestore.integers import abbreviate, to_text
 from lifestore.rules import Grid
 from lifestore.state import Metadata, State
+from lifestore.tree.batch import Batch
 from lifestore.tree.cells import Clusters
-from lifestore.tree.geometry import Box, descend
+from lifestore.tree.geometry import Box
+from lifestore.tree.mosaic import tiles_under
 from lifestore.tree.node import Node
-from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
+from lifestore.tree.tile import TILE_SIDE
 
 SIGNATURE = re.compile(rb"^[ \t]*x[ \t]*=[ \t]*[0-9]+[ \t,;]*y[ \t]*=", re.IGNORECASE | re.MULTILINE)
 HEADER_START = re.compile(rb"[ \t]*[xX][ \t]*=")
@@ -45,8 +45,7 @@ def read(document: Document) -> Node:
     document.settle_rule()
     left, top = document.position or (_place(size, document.grid) if size and document.grid else (0, 0))
 
-    canvas = Canvas(document, start)
-    canvas.move_to(left, top)
+    canvas = Canvas(document, start, (left, top))
     letters = _PLAINLY_TWO_STATES if document.is_foreign else _TWO_STATES
     for position, line in canvas.paint_runs(_HISTORY if document.has_history else letters):
         document.read_note(position, line)
@@ -91,7 +90,7 @@ def _read_ending(document: Document, start: int) -> None:
 
 
 def write(state: State, metadata: Metadata) -> Iterable[bytes]:
-    box = checked_box(state.root)
+    batch, root, box = checked(state.root)
     x, y, width, height = map(to_text, box)
     generation = f" Gen={to_text(state.generation)}" if state.generation else ""
     is_placed = box.x or box.y or generation or state.rule.grid
@@ -100,28 +99,17 @@ def write(state: State, metadata: Metadata) -> Iterable[bytes]:
         *comment_lines(metadata, title="#N", author="#O", comment="#C"),
         f"x = {width}, y = {height}, rule = {state.rule}",
     ]
-    return header(*lines), _encode_runs(state.root, box)
+    return header(*lines), _encode_runs(batch, root, box)
 
 
-def _encode_runs(root: Node, box: Box) -> bytes:
+def _encode_runs(batch: Batch, root: Node, box: Box) -> bytes:
     if not root.population:
         return b"!\n"
     clusters = Clusters(root)
-    placed = descend(clusters.placed, TILE_LEVEL)
-    distinct = {node.digest: node for _, _, node in placed}
-    index = {digest: number for number, digest in enumerate(distinct)}
-    rows = np.array([(y, x, index[node.digest]) for x, y, node in placed], np.int64)
-    in_reading_order = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
-
-    output = TextBuffer(min((len(placed) + 1) * _LONGEST_TILE_TEXT, limits.MAX_FILE_BYTES + 1))
-    kernels.write_runs(
-        output.layout,
-        tile_array(list(distinct.values())),
-        in_reading_order,
-        len(placed),
-        box.x - clusters.lefts[0],
-        box.y - clusters.tops[0],
-    )
+    corners, tiles = tiles_under(batch, clusters.placed)
+    output = TextBuffer(min((len(tiles) + 1) * _LONGEST_TILE_TEXT, limits.MAX_FILE_BYTES + 1))
+    left, top = box.x - clusters.lefts[0], box.y - clusters.tops[0]
+    kernels.write_runs(output.layout, batch.layout, tiles, corners, len(tiles), left, top)
     jumps = 1 + (len(to_text(box.x)) + len(to_text(box.y)) + 1) // 100
 
     def true_run(match: re.Match[bytes]) -> bytes:

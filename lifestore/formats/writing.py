@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from lifestore import stopping
 from lifestore.errors import InputError, LimitError
 from lifestore.files import replacing
 from lifestore.formats import limits
@@ -82,6 +83,7 @@ def _encode(state: State, metadata: Metadata, format: str, is_named: bool) -> li
     pieces, size = [], 0
     try:
         for piece in write(state, shareable(metadata)):
+            stopping.check()
             pieces.append(piece)
             if (size := size + len(piece)) > most:
                 raise limits.TooLargeError(f"it would take over {limits.mebibytes(most)}")

@@ -1,20 +1,15 @@
-"""Roots to and from squares, cell lists and NumPy arrays."""
+"""Roots to and from squares and cell lists."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, groupby
 from operator import itemgetter
 from struct import Struct
-from typing import TYPE_CHECKING, Any
 
 from lifestore.tree import bitmaps
-from lifestore.tree.geometry import Box, Placed, corner, descend, squares
-from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, join, load, tile
+from lifestore.tree.geometry import Box, Placed, descend, squares
+from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, join, load
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 CLUSTER_LEVEL = 34
 _AROUND_CENTRE = (-1, -1), (0, -1), (-1, 0), (0, 0)
@@ -73,7 +68,7 @@ def from_cells(live: Iterable[tuple[int, int]]) -> Node:
 def cells(root: Node) -> Iterator[tuple[int, int]]:
     """The live cells, row by row."""
     clusters = Clusters(root)
-    for top, band in groupby(sorted(_tiles(clusters.placed), key=itemgetter(1, 0)), itemgetter(1)):
+    for top, band in groupby(sorted(loaded_tiles(clusters.placed), key=itemgetter(1, 0)), itemgetter(1)):
         columns = [(Clusters.split(clusters.lefts, x), _ROWS.unpack(node.bitmap)) for x, _, node in band]
         lefts, tiles = zip(*columns, strict=True)
         for y, words in enumerate(zip(*tiles, strict=True), sum(Clusters.split(clusters.tops, top))):
@@ -85,37 +80,7 @@ def cells(root: Node) -> Iterator[tuple[int, int]]:
                     word ^= lowest
 
 
-def from_array(array: "NDArray[Any]", x: int = 0, y: int = 0) -> Node:
-    """`array[row, column]` is alive where it is not zero, and `array[0, 0]` is the cell (x, y)."""
-    import numpy as np
-
-    (first_column, left), (first_row, top) = divmod(x, TILE_SIDE), divmod(y - ROOT_CENTRE_Y, TILE_SIDE)
-    height, width = array.shape
-    rows, columns = -(-(top + height) // TILE_SIDE), -(-(left + width) // TILE_SIDE)
-    aligned = np.zeros((rows * TILE_SIDE, columns * TILE_SIDE), np.bool_)
-    aligned[top : top + height, left : left + width] = array
-    words = np.packbits(aligned, bitorder="little").view(np.uint64).reshape(rows, TILE_SIDE, columns)
-    return from_squares(
-        {
-            (first_column + column, first_row + row): tile(words[row, :, column].tobytes())
-            for row, column in np.argwhere(words.any(axis=1)).tolist()
-        }
-    )
-
-
-def to_array(root: Node, box: Box) -> "NDArray[np.bool_]":
-    import numpy as np
-
-    array = np.zeros((box.height, box.width), np.bool_)
-    x, y = corner(root)
-    for left, top, node in _tiles([(x - box.x, y - box.y, root)], box._replace(x=0, y=0)):
-        square = np.unpackbits(np.frombuffer(node.bitmap, np.uint8), bitorder="little").reshape(-1, TILE_SIDE)
-        visible = square[max(-top, 0) : box.height - top, max(-left, 0) : box.width - left]
-        array[max(top, 0) : top + TILE_SIDE, max(left, 0) : left + TILE_SIDE] = visible
-    return array
-
-
-def _tiles(placed: Placed, box: Box | None = None) -> Placed:
+def loaded_tiles(placed: Placed, box: Box | None = None) -> Placed:
     placed = descend(placed, TILE_LEVEL, box)
     load(node for _, _, node in placed)
     return placed

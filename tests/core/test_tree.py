@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lifestore.tree import transform
-from lifestore.tree.cells import cells, from_array, from_cells, to_array
+from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.geometry import Box, bounding_box, window
+from lifestore.tree.mosaic import from_array, to_array
 from lifestore.tree.node import crop, pad
 
 near = st.integers(-150, 150)

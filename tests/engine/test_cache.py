@@ -17,8 +17,9 @@ from lifestore.rules import LIFE
 from lifestore.state import State
 from lifestore.store import nodes
 from lifestore.store.database import Database
-from lifestore.tree.cells import from_array, from_cells, to_array
+from lifestore.tree.cells import from_cells
 from lifestore.tree.geometry import Box
+from lifestore.tree.mosaic import from_array, to_array
 
 
 def large_soup(side, seed=1):

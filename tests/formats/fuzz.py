@@ -1,21 +1,28 @@
-"""Fuzzes one family of readers with atheris: python -m tests.formats.fuzz TARGET -max_total_time=600
+"""Fuzzes one family of readers with atheris: python -m tests.formats.fuzz TARGET [CORPUS] -max_total_time=600
 
+The corpus folder keeps what a run finds, for the next.
 Any input must give a pattern or an InputError. Kernels give no coverage and no exceptions, so a pattern
 must also survive being written and read again. The limits are lowered, to be reached often and cheaply.
 """
 
 import io
+import logging
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["lifestore.formats", "gzip", "tarfile"]):
+with atheris.instrument_imports(
+    include=["lifestore.formats", "lifestore.tree.mosaic", "zipfile", "gzip", "tarfile"]
+):
+    import zipfile
+
     from lifestore.errors import InputError, LimitError
-    from lifestore.formats import archives, canvas, limits
-    from tests.formats.samples import COMPRESSIONS, GLIDERS, read, tarred, written, zipped
+    from lifestore.formats import archives, canvas, limits, macrocell
+    from lifestore.formats.writing import FORMATS
+    from lifestore.tree import mosaic
+    from tests.formats.samples import COMPRESSIONS, GLIDERS, old_tarred, read, tarred, written, zipped
 
 FILES = {"a/glider.rle": GLIDERS["rle"].encode(), "b" * 120: b"!\nO\n"}
 SEEDS = {
@@ -24,6 +31,7 @@ SEEDS = {
         GLIDERS["mcell"],
         "#CXRLE Pos=-70,99999999999999999999 Gen=5\nx=1,y=1\no99999999999999999999b700o$o123456789012$o!end",
         "#N n\n#O o\n#r 23/36\n#C www.a.org\nx = 9, y = 2, rule = LifeHistory:T20,20\n.A2BC$\n#C c\npAD!",
+        "#CTight\n#NName\n#RB36/S23 (HighLife)\n#CXRLE Gen=-3 Pos=288230376151711740,0\nx=1,y=1\n9o$64bo!",
         "#MCell\n#GOLLY B2/S\n#BOARD 20x30\n#WRAP 1\n#L 3.aB2$A\n",
     ],
     "pictures": [
@@ -48,22 +56,25 @@ SEEDS = {
     "archives": [
         *(zipped(FILES, method) for method in (0, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)),
         *(compress(tarred(FILES)) for compress in COMPRESSIONS.values()),
+        old_tarred({"a.rle": b"o!"}),
+        zipped({"a\\": b"", "a\\b.rle": b"o!"}),
         tarred({"inner.zip": zipped(FILES), **FILES}),
     ],
 }
 
 
 def check_pattern(data):
+    mosaic._FEW_TILES = len(data) % 2 * 64
     try:
         state, metadata = read(data)
     except InputError:
         return
-    for format in ("macrocell", "rle"):
+    for format in FORMATS:
         try:
-            again, _ = read(written(state, format, metadata))
+            text = written(state, format, metadata)
         except LimitError:
             continue
-        assert again == state
+        assert read(text)[0] == state
 
 
 def check_archive(data):
@@ -72,15 +83,18 @@ def check_archive(data):
 
 
 def main(target, *options):
-    canvas._LARGEST_BUFFER = 4
+    logging.disable()
+    canvas._FIRST_ROOM = macrocell._NODES_AT_A_TIME = 2
     limits.MAX_TILES = limits.MAX_MACROCELL_TILES = 200
     limits.MAX_NODES = 2000
-    limits.MAX_FILE_BYTES = limits.MAX_MACROCELL_BYTES = 1 << 20
-    corpus = Path(tempfile.mkdtemp())
-    for number, seed in enumerate(SEEDS[target]):
-        (corpus / str(number)).write_bytes(seed.encode() if isinstance(seed, str) else seed)
-    atheris.Setup([target, str(corpus), *options], check_archive if target == "archives" else check_pattern)
-    atheris.Fuzz()
+    limits.MAX_FILE_BYTES = limits.MAX_MACROCELL_BYTES = 1 << 16
+    with tempfile.TemporaryDirectory() as seeds:
+        for number, seed in enumerate(SEEDS[target]):
+            Path(seeds, str(number)).write_bytes(seed.encode() if isinstance(seed, str) else seed)
+        # New inputs go to the first folder, which is the user's if there is one.
+        check = check_archive if target == "archives" else check_pattern
+        atheris.Setup([target, "-timeout=20", *options, seeds], check)
+        atheris.Fuzz()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import codecs
+from random import Random
 
 import pytest
 
@@ -7,10 +8,13 @@ from lifestore.formats import apgcode, canvas
 from lifestore.formats.document import NotAPatternError
 from lifestore.formats.names import default_name
 from lifestore.formats.reading import parse
-from lifestore.state import Metadata
-from lifestore.tree.cells import cells
+from lifestore.rules import LIFE
+from lifestore.state import Metadata, State
+from lifestore.tree import mosaic
+from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.geometry import bounding_box
-from tests.formats.samples import GLIDER, GLIDERS, live, read
+from lifestore.tree.node import Node
+from tests.formats.samples import GLIDER, GLIDERS, live, read, written
 from tests.support import picture
 
 FAR = 10**30
@@ -290,9 +294,42 @@ def test_a_second_pattern_in_a_file_is_mentioned():
     ],
     ids=["runs", "points"],
 )
-def test_a_full_buffer_loses_nothing(text, expected, monkeypatch):
-    monkeypatch.setattr(canvas, "_LARGEST_BUFFER", 2)
+def test_a_growing_canvas_loses_nothing(text, expected, monkeypatch):
+    monkeypatch.setattr(canvas, "_FIRST_ROOM", 2)
     assert live(text) == expected
+
+
+@pytest.mark.parametrize("few", [0, 1000])
+@pytest.mark.parametrize("seed", range(12))
+def test_blocks_anywhere_may_overlap(seed, few, monkeypatch):
+    """Also where two origins meet, so that one tile is painted from both."""
+    monkeypatch.setattr(mosaic, "_FEW_TILES", few)
+    choices, text, expected = Random(seed), "#Life 1.05\n", set()
+    centres = [0] if seed < 3 else [0, 2**58, -(2**58), 2**59, 3 * 2**58, -FAR]
+    spots = [(choices.choice(centres), choices.choice(centres)) for _ in range(4)]
+    for x, y in choices.choices(spots, k=30):
+        x, y = x + choices.randint(-90, 30), y + choices.randint(-4, 2)
+        text += f"#P {x} {y}\n" + "*.**" * 25 + "\n.*\n*\n"
+        expected |= moved({(n, 0) for n in range(100) if n % 4 != 1} | {(1, 1), (0, 2)}, x, y)
+    assert read(text)[0].root == from_cells(expected)
+
+
+def test_cells_from_more_origins_than_one_word_can_tell(monkeypatch):
+    expected = {(n << 59, -n << 60) for n in range(-300, 300)}
+    text = "".join(f"{x} {y}\n" for x, y in expected)
+    assert read(text)[0].root == from_cells(expected)
+    monkeypatch.setattr(mosaic, "MAX_ORIGINS", 100)
+    with pytest.raises(LimitError, match="far apart"):
+        read(text)
+
+
+@pytest.mark.parametrize("format", ["rle", "macrocell"])
+def test_large_files_take_no_object_for_each_node(format, monkeypatch):
+    state = State(LIFE, 0, from_cells((n % 70 * 65, n // 70 * 67) for n in range(4900)))
+    text, made = written(state, format), []
+    monkeypatch.setattr(Node, "__init__", lambda *given, make=Node.__init__: made.append(1) or make(*given))
+    assert written(read(text)[0], format) == text
+    assert len(made) < 2500  # Only the outermost, for the bounding box.
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,11 @@
 from typing import Annotated
 
 from lifestore.native.layout import U8, U16, U32, Array, Struct, struct
+from lifestore.tree.kernels.layout import Keys
+from lifestore.tree.tile import TILE_SIDE
 
 LEAF_LEVEL = 3
+LEAVES_A_SIDE = TILE_SIDE >> LEAF_LEVEL
 
 # What a character of a picture means. An alphabet is a table of 256 of these.
 BAD = 0
@@ -34,8 +37,6 @@ TOO_DEEP = 10
 NO_COUNT = -1
 FAR_COUNT = 10**10
 """Shorter runs cannot add up to an overflow in a file of the largest size."""
-NEAR = 1 << 59
-"""Kernels start from coordinates below this."""
 NEAR_DIGITS = 17
 FAR_AWAY = -(1 << 62)
 """Stands for a left margin that is not near."""
@@ -58,13 +59,13 @@ class Painter(Struct):
     x: int
     y: int
     left: int
-    tiles: Array[int]
-    places: Array[int]
-    """A column and a row for each tile."""
-    slots: Array[U32]
-    """A hash table of twice `capacity` entries, from a place to one more than its tile's index."""
-    capacity: int
-    used: int
+    column_mark: int
+    row_mark: int
+    """They tell the origin of the cursor's coordinates."""
+    places: Keys
+    bitmaps: Array[int]
+    """One for each of the places, in their order."""
+    room: int
 
 
 @struct
@@ -96,13 +97,10 @@ class Output(Struct):
 
 @struct
 class Numbering(Struct):
-    """The macrocell nodes written so far, numbered from 1. The caller leaves room for all of them."""
+    """The macrocell nodes written so far."""
 
-    keys: Array[int]
-    """Two words for each node."""
-    slots: Array[U32]
-    """A hash table from keys to numbers."""
-    mask: int
-    count: int
-    grid: Annotated[Array[int], 64]
-    """The numbers of the parts of one tile, eight to a row."""
+    parts: Keys
+    """Those of up to a tile's size, which come first. The caller leaves room for more."""
+    branches: int
+    grid: Annotated[Array[int], LEAVES_A_SIDE**2]
+    """The numbers of the parts of one tile, row by row."""

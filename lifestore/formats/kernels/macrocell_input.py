@@ -5,11 +5,10 @@ A bitmap of up to 8x8 is one word: byte y is row y, and bit x of that is column 
 
 from lifestore.formats.kernels.characters import (
     NEWLINE,
+    ZERO,
     character_at,
     is_digit,
-    number_between,
     skip_blanks,
-    skip_digits,
 )
 from lifestore.formats.kernels.layout import (
     AT_NOTE,
@@ -18,15 +17,16 @@ from lifestore.formats.kernels.layout import (
     DONE,
     FULL,
     LEAF_LEVEL,
+    LEAVES_A_SIDE,
     MALFORMED,
     TOO_DEEP,
     UNDEFINED_CHILD,
     WRONG_LEVEL,
     NodeList,
 )
-from lifestore.native.kernel import entry, inline, kernel
+from lifestore.native.kernel import as_bytes, entry, inline, kernel, offset
 from lifestore.native.layout import U8, Array
-from lifestore.tree.tile import TILE_SIDE
+from lifestore.tree.tile import TILE_WORDS
 
 DOT, STAR, DOLLAR, HASH = b".*$#"
 MAX_DIGITS = 12
@@ -43,12 +43,15 @@ def set_bitmap(nodes: NodeList, node: int, bitmap: int) -> None:
     nodes.children[4 * node + 1] = bitmap >> 32
 
 
-@kernel
-def read_number(nodes: NodeList) -> int:
-    """The next number on the line, or -1."""
-    start = skip_blanks(nodes.text, nodes.length, nodes.position)
-    nodes.position = end = skip_digits(nodes.text, nodes.length, start)
-    return number_between(nodes.text, start, end) if 0 < end - start <= MAX_DIGITS else -1
+@inline
+def read_number(nodes: NodeList, position: int) -> tuple[int, int]:
+    """The next number on the line, or -1, and the position after it."""
+    start = position = skip_blanks(nodes.text, nodes.length, position)
+    value = 0
+    while position < nodes.length and is_digit(nodes.text[position]):
+        value = 10 * value + nodes.text[position] - ZERO
+        position += 1
+    return value if 0 < position - start <= MAX_DIGITS else -1, position
 
 
 @kernel
@@ -76,14 +79,14 @@ def read_leaf(nodes: NodeList) -> int:
 @kernel
 def read_parent(nodes: NodeList) -> int:
     """Reads `level nw ne sw se`. At level 1, which multi-state files have, those are cells' states."""
-    level = read_number(nodes)
+    level, position = read_number(nodes, nodes.position)
     if level < 1:
         return MALFORMED
     if level > nodes.max_level:
         return TOO_DEEP
     bitmap = 0
     for quadrant in range(4):
-        child = read_number(nodes)
+        child, position = read_number(nodes, position)
         if child < 0:
             return MALFORMED
         if level == 1:
@@ -99,7 +102,7 @@ def read_parent(nodes: NodeList) -> int:
         if level <= LEAF_LEVEL:
             part = child & 1 if level == 1 else bitmap_of(nodes, child)
             bitmap |= part << ((8 * (quadrant >> 1) + (quadrant & 1)) << level - 1)
-    nodes.levels[nodes.count] = level
+    nodes.levels[nodes.count], nodes.position = level, position
     if level <= LEAF_LEVEL:
         set_bitmap(nodes, nodes.count, bitmap)
     return DONE
@@ -127,21 +130,29 @@ def read_nodes(nodes: NodeList) -> int:
     return DONE
 
 
+@inline
+def paint_leaf(rows: Array[U8], x: int, y: int, bitmap: int) -> None:
+    """x and y count leaves."""
+    for row in range(8):
+        rows[(8 * y + row) * LEAVES_A_SIDE + x] = bitmap >> 8 * row
+
+
+@inline
+def quarter_of(nodes: NodeList, node: int, quadrant: int, is_smaller: bool) -> int:
+    """A node that is smaller than its square lies in the north-west."""
+    return (0 if quadrant else node) if is_smaller else nodes.children[4 * node + quadrant]
+
+
 @entry
-def paint_nodes(nodes: NodeList, chosen: Array[int], count: int, tiles: Array[U8]) -> None:
+def paint_nodes(nodes: NodeList, chosen: Array[int], count: int, tiles: Array[int]) -> None:
     """Paints each chosen node, no larger than a tile, into the top left of a blank tile."""
     for index in range(count):
-        depth = max(nodes.levels[chosen[index]] - LEAF_LEVEL, 0)
-        path = 0
-        while path < 1 << 2 * depth:
-            node, below, x, y = chosen[index], depth, 0, 0
-            while node and below:
-                below -= 1
-                quadrant = path >> 2 * below & 3
-                node = nodes.children[4 * node + quadrant]
-                x, y = 2 * x + (quadrant & 1), 2 * y + (quadrant >> 1)
-            if node:
-                bitmap = bitmap_of(nodes, node)
-                for row in range(8):
-                    tiles[(index * TILE_SIDE + 8 * y + row) * 8 + x] = bitmap >> 8 * row
-            path += 1 << 2 * below
+        rows, level = as_bytes(offset(tiles, index * TILE_WORDS)), nodes.levels[chosen[index]]
+        for first in range(4):
+            half = quarter_of(nodes, chosen[index], first, level < LEAF_LEVEL + 3)
+            for second in range(4 if half else 0):
+                quarter = quarter_of(nodes, half, second, level < LEAF_LEVEL + 2)
+                left, top = 4 * (first & 1) + 2 * (second & 1), 4 * (first >> 1) + 2 * (second >> 1)
+                for third in range(4 if quarter else 0):
+                    leaf = quarter_of(nodes, quarter, third, level < LEAF_LEVEL + 1)
+                    paint_leaf(rows, left + (third & 1), top + (third >> 1), bitmap_of(nodes, leaf))

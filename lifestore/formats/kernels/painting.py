@@ -32,31 +32,26 @@ from lifestore.formats.kernels.layout import (
     SPACE,
     Painter,
 )
-from lifestore.native.kernel import entry, folded_product, inline, kernel, shift_right
-from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
+from lifestore.native.kernel import entry, inline, kernel, shift_right
+from lifestore.tree.kernels.numbering import find, number_of
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE, TILE_WORDS
 
 MINUS = ord("-")
 NO_ROOM = -1
 
 
-@kernel
+@inline
 def find_tile(painter: Painter, column: int, row: int) -> int:
     """The index of the tile at a place, which is added if it is new."""
-    mask = 2 * painter.capacity - 1
-    slot = folded_product(column * 0x2545F4914F6CDD1D + row, 0x5851F42D4C957F2D) & mask
-    while painter.slots[slot]:
-        index = painter.slots[slot] - 1
-        if painter.places[2 * index] == column and painter.places[2 * index + 1] == row:
-            return index
-        slot = (slot + 1) & mask
-    index = painter.used
-    if index == painter.capacity:
+    column, row = column + painter.column_mark, row + painter.row_mark
+    number = find(painter.places, column, row)
+    if number:
+        return number - 1
+    if painter.places.count > painter.room:
         return NO_ROOM
-    painter.slots[slot] = painter.used = index + 1
-    painter.places[2 * index] = column
-    painter.places[2 * index + 1] = row
-    for word in range(index * TILE_SIDE, (index + 1) * TILE_SIDE):
-        painter.tiles[word] = 0
+    index = number_of(painter.places, column, row) - 1
+    for word in range(index * TILE_WORDS, (index + 1) * TILE_WORDS):
+        painter.bitmaps[word] = 0
     return index
 
 
@@ -68,12 +63,18 @@ def paint(painter: Painter, x: int, y: int, count: int) -> int:
         if index == NO_ROOM:
             break
         width = min(count, TILE_SIDE - x % TILE_SIDE)
-        painter.tiles[index * TILE_SIDE + y % TILE_SIDE] |= (
+        painter.bitmaps[index * TILE_WORDS + y % TILE_SIDE] |= (
             shift_right(-1, TILE_SIDE - width) << x % TILE_SIDE
         )
         x += width
         count -= width
     return count
+
+
+@entry
+def paint_cell(painter: Painter) -> int:
+    """The one at the cursor. Returns whether there was no room for it."""
+    return paint(painter, painter.x, painter.y, 1)
 
 
 @entry

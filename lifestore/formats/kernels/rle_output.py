@@ -3,10 +3,13 @@
 from lifestore.formats.kernels.characters import NEWLINE, digit_count, put, put_number
 from lifestore.formats.kernels.layout import FAR_COUNT, RLE_LINE_LENGTH, Output
 from lifestore.native.kernel import entry, inline, kernel, shift_right, trailing_zeros
-from lifestore.native.layout import Array
-from lifestore.tree.tile import TILE_SIDE
+from lifestore.native.layout import U32, Array
+from lifestore.tree.kernels.layout import Key, Nodes
+from lifestore.tree.kernels.nodes import bitmap_of
+from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 DEAD_CELL, LIVE_CELL, NEXT_ROW, END_MARK, OPEN, DASH = b"bo$!(-"
+COUNTLESS = 1 << 60
 
 
 @inline
@@ -37,22 +40,39 @@ def put_run(output: Output, start: int, end: int, symbol: int) -> None:
 
 
 @entry
-def write_runs(
-    output: Output, tiles: Array[int], squares: Array[int], count: int, left: int, top: int
+def count_places(
+    batch: Nodes, nodes: Array[U32], count: int, tiles: Array[int], branches: Array[int]
 ) -> None:
-    """`squares` holds y, x and an index into `tiles` for each, in reading order."""
+    """For nodes by rising level: the tiles and branches of each, counted in every place where they are."""
+    for index in range(count):
+        number = nodes[index]
+        node = batch.entries[number]
+        if node.level == TILE_LEVEL:
+            tiles[number] = 1
+        else:
+            branches[number] = 1
+            for quadrant in range(4):
+                tiles[number] = min(tiles[number] + tiles[node.children[quadrant]], COUNTLESS)
+                branches[number] = min(branches[number] + branches[node.children[quadrant]], COUNTLESS)
+
+
+@entry
+def write_runs(
+    output: Output, batch: Nodes, tiles: Array[U32], corners: Array[Key], count: int, left: int, top: int
+) -> None:
+    """The tiles are in reading order."""
     written_y, first = top, 0
     while first < count and output.length <= output.capacity:
         last = first
-        while last < count and squares[3 * last] == squares[3 * first]:
+        while last < count and corners[last].second == corners[first].second:
             last += 1
         for row in range(TILE_SIDE):
             start = end = left  # Of the live run that is not written yet.
             for square in range(first, last):
-                word, x = tiles[squares[3 * square + 2] * TILE_SIDE + row], squares[3 * square + 1]
+                word, x = bitmap_of(batch, batch.entries[tiles[square]])[row], corners[square].first
                 if word:
-                    put_run(output, written_y, squares[3 * first] + row, NEXT_ROW)
-                    written_y = squares[3 * first] + row
+                    put_run(output, written_y, corners[first].second + row, NEXT_ROW)
+                    written_y = corners[first].second + row
                 while word:
                     gap = trailing_zeros(word)
                     word = shift_right(word, gap)
