@@ -40,9 +40,9 @@ def _is_file(source: str) -> bool:
 
 
 def _read(path: str, rule: Rule | None) -> Subject:
-    from lifestore.formats import names, reading
+    from lifestore.formats import file_names, reading
 
-    return Subject(names.default_name(path), *reading.read_file(path, rule))
+    return Subject(file_names.default_name(path), *reading.read_file(path, rule))
 
 
 def _look_up(db: Database, name: str) -> Subject:

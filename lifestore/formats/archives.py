@@ -22,7 +22,7 @@ from typing import IO, Any, NamedTuple
 from lifestore.errors import FormatError, InputError, LimitError
 from lifestore.formats import limits
 from lifestore.formats.document import NotAPatternError
-from lifestore.formats.names import STANDARD_INPUT, readable_path
+from lifestore.formats.file_names import STANDARD_INPUT, readable_path
 
 _BLOCK = tarfile.BLOCKSIZE
 _PIECE = 1 << 20

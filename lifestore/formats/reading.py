@@ -11,7 +11,7 @@ from lifestore.errors import FormatError, InputError
 from lifestore.formats import apgcode, archives, life, limits, macrocell, mcell, plaintext, rle
 from lifestore.formats.comments import gather_metadata
 from lifestore.formats.document import Document, NotAPatternError
-from lifestore.formats.names import STANDARD_INPUT, promises_patterns, readable_path
+from lifestore.formats.file_names import STANDARD_INPUT, promises_patterns, readable_path
 from lifestore.rules import Rule
 from lifestore.state import Metadata, State, shareable
 from lifestore.tree.geometry import bounding_box

@@ -11,7 +11,7 @@ from lifestore import stopping
 from lifestore.errors import InputError, LimitError
 from lifestore.files import replacing
 from lifestore.formats import limits
-from lifestore.formats.names import WRITTEN_FORMATS, readable_path, split_extensions
+from lifestore.formats.file_names import WRITTEN_FORMATS, readable_path, split_extensions
 from lifestore.state import Metadata, State, shareable
 from lifestore.tree.geometry import bounding_box
 

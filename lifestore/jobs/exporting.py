@@ -11,7 +11,7 @@ from lifestore.analysis.derive import PERIODIC_KINDS
 from lifestore.analysis.limits import Limits
 from lifestore.errors import InputError
 from lifestore.files import replacing
-from lifestore.formats import names, writing
+from lifestore.formats import file_names, writing
 from lifestore.queries.answers import Answerer, Subject
 from lifestore.queries.call import CallContext
 from lifestore.state import Metadata, State
@@ -26,7 +26,7 @@ Target = str | os.PathLike[str] | IO[bytes]
 
 _DEFAULT_SIZES = {"png": 1024, "gif": 512}
 _QUICK_LOOK = Limits(generations=2048, budget=0.25)
-_EXTENSIONS = (*names.WRITTEN_FORMATS, ".png", ".gif")
+_EXTENSIONS = (*file_names.WRITTEN_FORMATS, ".png", ".gif")
 
 
 class Destination:
@@ -53,8 +53,8 @@ class Destination:
 
     def _choose_format(self, format: str | None) -> str:
         if format is None and isinstance(self._target, Path):
-            extension, compressor = names.split_extensions(self._target)
-            if extension not in (names.WRITTEN_FORMATS if compressor else _EXTENSIONS):
+            extension, compressor = file_names.split_extensions(self._target)
+            if extension not in (file_names.WRITTEN_FORMATS if compressor else _EXTENSIONS):
                 choices = ", ".join(_EXTENSIONS)
                 raise InputError(f"{self._target} names no format: end it in {choices}, or give a format")
             format = extension[1:]

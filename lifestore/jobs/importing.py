@@ -10,7 +10,7 @@ from lifestore import stopping
 from lifestore.errors import InputError, RuleError
 from lifestore.formats import archives, reading
 from lifestore.formats.document import NotAPatternError
-from lifestore.formats.names import default_name, promises_patterns
+from lifestore.formats.file_names import default_name, promises_patterns
 from lifestore.jobs.failures import as_failure
 from lifestore.rules import Rule
 from lifestore.store import catalogue

@@ -6,7 +6,7 @@ import pytest
 from lifestore.errors import FormatError, LimitError, RuleError
 from lifestore.formats import apgcode, canvas
 from lifestore.formats.document import NotAPatternError
-from lifestore.formats.names import default_name
+from lifestore.formats.file_names import default_name
 from lifestore.formats.reading import parse
 from lifestore.rules import LIFE
 from lifestore.state import Metadata, State
