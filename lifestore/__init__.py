@@ -13,8 +13,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lifestore.analysis.common_names import common_name as common_name
     from lifestore.analysis.describe import sentence as sentence
-    from lifestore.analysis.names import common_name as common_name
     from lifestore.api.pattern import Outcome as Outcome
     from lifestore.api.pattern import Pattern as Pattern
     from lifestore.api.store import Store as Store
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "analysis.describe": "sentence",
-    "analysis.names": "common_name",
+    "analysis.common_names": "common_name",
     "api.pattern": "Outcome Pattern",
     "api.store": "Store open",
     "api.universe": "Universe",

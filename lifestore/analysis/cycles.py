@@ -6,6 +6,7 @@ from math import isqrt
 
 import numpy as np
 
+from lifestore import stopping
 from lifestore.analysis import direct, kernels
 from lifestore.analysis.orbit import MAX_PATCHES
 from lifestore.analysis.phases import Motion
@@ -49,6 +50,7 @@ def _factors(number: int) -> Iterator[tuple[int, bool]]:
     for divisor in range(2, _LARGEST_TRIAL_DIVISOR):
         if divisor * divisor > number:
             break
+        stopping.check()
         if number % divisor == 0:
             yield divisor, True
             while number % divisor == 0:
@@ -104,7 +106,6 @@ def _baby_steps(
         # A jump costs as much as hundreds of direct steps.
         fingerprint, wanted, cells = _shape, min(span, 16 * isqrt(span)), moment.cells
         while count < wanted and (count < stride or timeline.work < limit):
-            timeline.engine.check()
             chunk = max(min(wanted - count, MAX_PATCHES // 16 // moment.patches), 1) + 1
             recording = direct.record(timeline.rule, moment.generation + count, cells, chunk, 4 * MAX_PATCHES)
             patches, starts = recording

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from lifestore.analysis.names import common_name, counted
+from lifestore.analysis.common_names import common_name, counted
 from lifestore.integers import abbreviate, from_text
 from lifestore.rules import LIFE, Rule
 from lifestore.store.fates import Fate

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lifestore import stopping
 from lifestore.analysis import kernels
 from lifestore.analysis.kernels.layout import BURST, FULL, SIDE, Patch, Sheet, Stepping
 from lifestore.native import machine
@@ -24,6 +25,8 @@ Patches: TypeAlias = NDArray[np.int64]
 
 PATCH_WORDS = ctypes.sizeof(Patch) // 8
 UNLIMITED = 1 << 62
+_WORK_AT_ONCE = 1 << 22
+"""A fifth of a second: signals and time limits wait for a kernel."""
 _ENVELOPE = 2
 _NO_CELLS: Cells = np.empty((0, 2), np.int64)
 
@@ -66,13 +69,30 @@ def far_corner(cells: Cells) -> Integers:
     return np.array([cells[:, 0].max(), cells[:, 1].max()])
 
 
+def box(cells: Cells) -> Integers:
+    """Left, top, right and bottom, all inclusive."""
+    return np.concatenate((corner(cells), far_corner(cells)))
+
+
+def inside(cells: Cells, box: Integers, margin: int = 0) -> NDArray[np.bool_]:
+    (x, y), (left, top, right, bottom) = cells.T, box.tolist()
+    within: NDArray[np.bool_] = (x >= left - margin) & (x <= right + margin)
+    within &= (y >= top - margin) & (y <= bottom + margin)
+    return within
+
+
 def shifted(cells: Cells, dx: int, dy: int) -> Cells:
     moved: Cells = cells + np.array((dx, dy))
     return moved
 
 
+def populations(patches: Patches) -> Integers:
+    counts: Integers = np.bitwise_count(patches[:, 2:].view(np.uint64)).sum(axis=1, dtype=np.int64)
+    return counts
+
+
 def cells_of(patches: Patches) -> Cells:
-    cells = np.empty((int(np.bitwise_count(patches[:, 2:].view(np.uint64)).sum()), 2), np.int64)
+    cells = np.empty((int(populations(patches).sum()), 2), np.int64)
     kernels.list_cells(patches, len(patches), cells)
     return cells
 
@@ -151,6 +171,7 @@ class _Bench(threading.local):
     def retrying(self, cells: Cells, attempt: Callable[[], int]) -> tuple[int, Patches]:
         """What `attempt` returns with `cells` on the present sheet, and a view of that sheet afterwards."""
         while True:
+            stopping.check()
             self.run.present = 0
             if kernels.fill(self.sheets[0], cells, len(cells)) != FULL and (outcome := attempt()) != FULL:
                 return outcome, self._patches[self.run.present, 1 : self.sheets[self.run.present].end]
@@ -159,7 +180,7 @@ class _Bench(threading.local):
     def prepare(self, rule: Rule, generation: int, *, envelope: bool) -> Any:
         run = self.run
         run.stepper, run.lanes = _stepper(rule)
-        run.parity, run.keeps_envelope, run.work = generation & 1, envelope, 0
+        run.parity, run.keeps_envelope, run.work, run.generation = generation & 1, envelope, 0, 0
         return run
 
     def advance(
@@ -183,8 +204,12 @@ class _Bench(threading.local):
                 signature,
                 stride(rule),
             )
-            run.work_limit = work
-            return kernels.advance(run, min(count, work), signatures, watched)
+            while True:
+                run.work_limit = min(work, run.work + _WORK_AT_ONCE)
+                reached = run.generation = kernels.advance(run, min(count, work), signatures, watched)
+                if reached in (FULL, count) or run.found or not run.work_limit <= run.work < work:
+                    return reached
+                stopping.check()
 
         return self.retrying(cells, attempt)
 

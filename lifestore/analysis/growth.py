@@ -17,20 +17,17 @@ from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lifestore.analysis import direct, objects
 from lifestore.analysis.cycles import least_divisor
 from lifestore.analysis.direct import Cells, Integers
-from lifestore.analysis.encounters import meets_cone, near_times
-from lifestore.analysis.objects import Placed
+from lifestore.analysis.encounters import meets_cone, near_times, velocity
+from lifestore.analysis.orbit import Placed
 from lifestore.analysis.phases import Motion
-from lifestore.analysis.settling import velocity
-from lifestore.analysis.timeline import Moment, Timeline
+from lifestore.analysis.timeline import DIRECT_WORK, Moment, Timeline
 
 Vector = tuple[int, int]
 _FRAMES_TRIED = 3
-_MAX_HEADS = 256
 _MAX_EMITTED_PERIOD = 512
 
 
@@ -116,8 +113,8 @@ def _heads(cells: Cells, changes: Cells, later: Cells, frame: Integers, period: 
     if len(changes) != len(later):
         return None
     by_step = defaultdict(list)
-    for cluster in _clusters(changes, 2 * period):
-        moved = later[_inside(later + frame, _box(cluster), period)]
+    for cluster in objects.clusters(changes, 2 * period):
+        moved = later[direct.inside(later + frame, direct.box(cluster), period)]
         if len(moved) != len(cluster):
             return None
         by_step[tuple((direct.corner(moved) - direct.corner(cluster)).tolist())].append(cluster)
@@ -126,36 +123,10 @@ def _heads(cells: Cells, changes: Cells, later: Cells, frame: Integers, period: 
         if not step.any() or np.abs(step + frame).max() > period:
             return None
         own = np.concatenate(clusters)
-        inside = cells[_inside(cells, _box(own), 0)]
+        inside = cells[direct.inside(cells, direct.box(own))]
         is_lone = direct.equal(direct.toggled(inside, inside + step), own)
-        heads.append(_Head(own, step, _box(own), inside if is_lone else None))
+        heads.append(_Head(own, step, direct.box(own), inside if is_lone else None))
     return heads
-
-
-def _clusters(cells: Cells, gap: int) -> Iterator[Cells]:
-    """Cuts along every empty band of rows or columns that is wider than `gap`."""
-    waiting = [cells]
-    while waiting:
-        cells = waiting.pop()
-        for axis in (0, 1):
-            cells = cells[np.argsort(cells[:, axis])]
-            cuts = np.flatnonzero(np.diff(cells[:, axis]) > gap) + 1
-            if 0 < len(cuts) < _MAX_HEADS:
-                waiting += np.split(cells, cuts)
-                break
-        else:
-            yield cells
-
-
-def _box(cells: Cells) -> Integers:
-    return np.concatenate((direct.corner(cells), direct.far_corner(cells)))
-
-
-def _inside(cells: Cells, box: Integers, margin: int) -> NDArray[np.bool_]:
-    (x, y), (left, top, right, bottom) = cells.T, box.tolist()
-    inside: NDArray[np.bool_] = (x >= left - margin) & (x <= right + margin)
-    inside &= (y >= top - margin) & (y <= bottom + margin)
-    return inside
 
 
 def _describe(
@@ -193,10 +164,12 @@ def _describe(
         if later is None or any(count % times for count in emits.values()):
             return False
         for head in makers:
-            if _inside(direct.toggled(cells, later - (head.step + frame) // times), head.box, period).any():
+            if direct.inside(
+                direct.toggled(cells, later - (head.step + frame) // times), head.box, period
+            ).any():
                 return False
         changed = direct.toggled(cells, later - frame // times) if hub_makes else cells[:0]
-        return bool(np.any([_inside(changed, head.box, 2 * period) for head in heads], axis=0).all())
+        return bool(np.any([direct.inside(changed, head.box, 2 * period) for head in heads], axis=0).all())
 
     least = least_divisor(period, repeats)
     times = period // least
@@ -210,7 +183,7 @@ def _emitted(timeline: Timeline, generation: int, cells: Cells, head: _Head, per
     """The islands in one step's length of a stream, or none if it has no such cut."""
     rule, step = timeline.rule, head.step
     length, along = int(step @ step), head.changes @ step
-    near = cells[_inside(cells, head.box, 2 * period)]
+    near = cells[direct.inside(cells, head.box, 2 * period)]
     # The stream behind the head, many steps on: the proof has shown what it will be.
     steps = int(np.ptp(along)) // length + 8
     if steps * len(head.changes) > 1 << 22:
@@ -228,11 +201,13 @@ def _emitted(timeline: Timeline, generation: int, cells: Cells, head: _Head, per
             slab = np.concatenate([pieces[index].cells for index in chosen])
             gained = len(direct.toggled(near, head.changes)) - len(near)
             if len(slab) != gained or not (
-                placed := objects.periodic_islands(rule, generation, slab, window)
+                placed := objects.periodic_islands(timeline, generation, slab, window, DIRECT_WORK)
             ):
                 continue
             # A cut through an object, such as a table on a table, would show once its halves are together.
-            both = objects.periodic_islands(rule, generation, np.concatenate((slab, slab + step)), window)
+            both = objects.periodic_islands(
+                timeline, generation, np.concatenate((slab, slab + step)), window, DIRECT_WORK
+            )
             if both is None or objects.census(both) == objects.census(placed * 2):
                 return placed
     return []

@@ -1,24 +1,26 @@
 """Cuts patterns up by how they evolve: into islands, which keep apart, and those into objects."""
 
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lifestore.analysis import direct, kernels
+from lifestore import stopping
+from lifestore.analysis import direct
 from lifestore.analysis.direct import Cells, Integers
-from lifestore.analysis.kernels.layout import History
-from lifestore.analysis.orbit import Orbit, find_orbit
-from lifestore.native.layout import pointer
+from lifestore.analysis.encounters import encounters
+from lifestore.analysis.lineage import Lineage, object_labels
+from lifestore.analysis.orbit import Orbit, Placed, find_motion, find_orbit, oversized_code
+from lifestore.analysis.timeline import Timeline
 from lifestore.rules import Rule
 
-MAX_SEPARATED_CELLS = 1 << 22
-MAX_SEPARATED_AREA = 1 << 25
-"""An island with more cells over all its phases, or a larger box, counts as one object."""
-_NEIGHBOURS = np.array([(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)])
+_FIRST_LOOK_BACK = 8
+_LEAST_LONGEST_LOOK_BACK = 256
+"""A spark may outlive its ship's period many times over."""
+_REMEMBERED_PATCHES = 64
+_MAX_CUTS = 256
 
 
 class Piece(NamedTuple):
@@ -32,91 +34,111 @@ class Piece(NamedTuple):
         return direct.shifted(np.frombuffer(self.shape, np.int64).reshape(-1, 2), self.x, self.y)
 
 
-class Placed(NamedTuple):
-    orbit: Orbit
-    x: int
-    y: int
-
-    @property
-    def cells(self) -> Cells:
-        return direct.shifted(self.orbit.cells, self.x, self.y)
-
-
 def islands(rule: Rule, generation: int, cells: Cells, window: int, reach: int = 2) -> list[Piece]:
     """At the default reach, pieces that have no neighbouring cell in common during `window` generations."""
-    return _pieces(cells, direct.island_labels(rule, generation, cells, window, reach)) if len(cells) else []
+    return pieces(cells, direct.island_labels(rule, generation, cells, window, reach))
 
 
-def periodic_islands(rule: Rule, generation: int, cells: Cells, window: int) -> list[Placed] | None:
-    """The islands, if each of them on its own repeats within the window."""
-    placed, orbits = [], {}
-    # The largest is the likeliest to fail.
-    for shape, x, y in sorted(islands(rule, generation, cells, window), key=lambda piece: -len(piece.shape)):
-        if shape not in orbits:
-            if not (orbit := find_orbit(rule, generation, shape, window)):
-                return None
-            orbits[shape] = orbit
-        placed.append(Placed(orbits[shape], x, y))
-    return placed
+def clusters(cells: Cells, gap: int) -> Iterator[Cells]:
+    """Cuts along every empty band of rows or columns that is wider than `gap`. Further columns go along."""
+    waiting = [cells]
+    while waiting:
+        stopping.check()
+        cells = waiting.pop()
+        for axis in (0, 1):
+            cells = cells[np.argsort(cells[:, axis])]
+            cuts = np.flatnonzero(np.diff(cells[:, axis]) > gap) + 1
+            if 0 < len(cuts) < _MAX_CUTS:
+                waiting += np.split(cells, cuts)
+                break
+        else:
+            yield cells
+
+
+def periodic_islands(
+    timeline: Timeline, generation: int, cells: Cells, window: int, work: int
+) -> list[Placed] | None:
+    """The islands, if each of them on its own repeats within the window. `work` is for following cells."""
+    placed, others = _placed(
+        timeline.rule, generation, islands(timeline.rule, generation, cells, window), window
+    )
+    if not others:
+        return placed
+    regrouped = _regrouped(
+        timeline, generation, np.concatenate([piece.cells for piece in others]), window, work
+    )
+    return regrouped and placed + regrouped
+
+
+def _regrouped(
+    timeline: Timeline, generation: int, cells: Cells, window: int, work: int
+) -> list[Placed] | None:
+    """Islands by descent, for cells that the places they visit group wrongly.
+
+    A spark that has come loose never touches its ship again, and ships in one lane visit the same places at
+    different times. So the cells are followed for some generations, which shows what made the sparks that are
+    alive then, and for as many again, which shows that the groups keep apart.
+    """
+    rule, lineage, age = timeline.rule, Lineage(timeline.rule, generation, cells), _FIRST_LOOK_BACK
+    found = None
+    while not found and age <= max(2 * window, _LEAST_LONGEST_LOOK_BACK) and lineage.advance(age, work):
+        later, ancestors = lineage.living()
+        if not lineage.advance(2 * age, work):
+            break
+        watched = min(age, window)
+        placed, others = _placed(rule, generation, pieces(later, lineage.labels()[ancestors]), watched)
+        if placed and not others:
+            earlier = [island.at(-age) for island in placed]
+            labels = np.repeat(np.arange(len(earlier)), list(map(len, earlier)))
+            if not direct.equal(np.concatenate(earlier), cells):
+                break
+            placed, others = _placed(rule, generation, pieces(np.concatenate(earlier), labels), watched)
+            found = None if others or any(encounters(placed, 0, watched, at_rest_too=True)) else placed
+        age *= 2
+    timeline.work += lineage.work
+    return found
+
+
+def _placed(rule: Rule, generation: int, parts: list[Piece], window: int) -> tuple[list[Placed], list[Piece]]:
+    """Those that repeat within the window, and the others."""
+    orbits = {shape: find_orbit(rule, generation, shape, window) for shape in {part.shape for part in parts}}
+    placed = [Placed(orbit, x, y) for shape, x, y in parts if (orbit := orbits[shape])]
+    return placed, [part for part in parts if not orbits[part.shape]]
 
 
 def census(placed: Iterable[Placed]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for island, copies in Counter(part.orbit for part in placed).items():
-        for part in separate(island):
-            counts[part.orbit.census_code] += copies
+        count = _census if len(island.recording.patches) > _REMEMBERED_PATCHES else _remembered_census
+        counts.update({code: number * copies for code, number in count(island).items()})
     return counts
 
 
-def separate(island: Orbit) -> tuple[Placed, ...]:
-    """The objects of a periodic island."""
-    return _separate_small(island) if len(island.recording.patches) <= 64 else _separate(island)
+def _census(island: Orbit) -> Counter[str]:
+    return census_of_cycle(island.rule, island.parity, island.cells, island.motion.period)
 
 
-def _separate(island: Orbit) -> tuple[Placed, ...]:
-    labels = _labels(island)
-    pieces = _pieces(island.cells, labels) if labels.any() else []
-    orbits = [find_orbit(island.rule, island.parity, piece.shape, island.motion.period) for piece in pieces]
-    if not orbits or not all(orbits):
-        return (Placed(island, 0, 0),)
-    return tuple(Placed(orbit, x, y) for orbit, (_, x, y) in zip(orbits, pieces, strict=True) if orbit)
+_remembered_census = lru_cache(maxsize=4096)(_census)
 
 
-_separate_small = lru_cache(maxsize=4096)(_separate)
+def census_of_cycle(rule: Rule, generation: int, cells: Cells, period: int) -> Counter[str]:
+    """For cells that are known to repeat with this period."""
+    counts: Counter[str] = Counter()
+    parts = pieces(cells, object_labels(rule, generation, cells, period))
+    for shape, copies in Counter(part.shape for part in parts).items():
+        if orbit := find_orbit(rule, generation, shape, period):
+            counts[orbit.census_code] += copies
+        else:
+            own = Piece(shape, 0, 0).cells
+            motion = find_motion(rule, generation, own, period, direct.UNLIMITED)
+            assert motion is not None
+            counts[oversized_code(motion, len(own))] += copies
+    return counts
 
 
-def _labels(island: Orbit) -> Integers:
-    """The finest grouping in which each group evolves alone as it does among the others."""
-    period, count = island.motion.period, len(island.cells)
-    left, top, right, bottom = island.hull.tolist()
-    margin = 2 + max(map(abs, island.motion[1:]))
-    width = right - left + 1 + 2 * margin
-    area = width * (bottom - top + 1 + 2 * margin)
-    if area > MAX_SEPARATED_AREA or period * count > MAX_SEPARATED_CELLS:
-        return np.zeros(count, np.int64)
-    layers = [island.at(elapsed) for elapsed in range(period + 1)]
-    cells, starts = np.concatenate(layers), np.cumsum([0, *map(len, layers)])
-    places = (cells[:, 1] - top + margin) * width + cells[:, 0] - left + margin
-    numbers, around = np.zeros(2 * area, np.int32), _NEIGHBOURS @ (1, width)
-    outcomes, counted = _transitions(island.rule, island.parity)
-    history = History(*map(pointer, (places, starts)), period + 1, pointer(numbers), area)
-    history.around, history.counted, history.outcomes = pointer(around), counted, pointer(outcomes)
-    parents = np.arange(len(cells))
-    parents[-count:] = parents[:count]  # The last generation is the first again.
-    kernels.label_objects(history, parents)
-    return parents[:count]
-
-
-@cache
-def _transitions(rule: Rule, parity: int) -> tuple[NDArray[np.uint8], int]:
-    """The tables of two generations, and the bits of a neighbourhood that they depend on."""
-    tables = [rule.phases[(parity + elapsed) % len(rule.phases)] for elapsed in (0, 1)]
-    outcomes = np.array([[table >> index & 1 for index in range(512)] for table in tables], np.uint8)
-    bits = (1 << place for place in range(9))
-    return outcomes, sum(bit for bit in bits if (outcomes != outcomes[:, np.arange(512) ^ bit]).any())
-
-
-def _pieces(cells: Cells, labels: Integers) -> list[Piece]:
+def pieces(cells: Cells, labels: Integers) -> list[Piece]:
+    if not len(cells):
+        return []
     order = np.lexsort((cells[:, 0], cells[:, 1], labels))
     cells, labels = cells[order], labels[order]
     edges = np.flatnonzero(np.concatenate(((True,), labels[1:] != labels[:-1], (True,))))

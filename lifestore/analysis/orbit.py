@@ -2,12 +2,14 @@
 
 import string
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from lifestore import stopping
 from lifestore.analysis import direct, kernels
 from lifestore.analysis.direct import Cells, Integers, Recording, Watch
-from lifestore.analysis.kernels.layout import SIDE, STRIP, Encoding
+from lifestore.analysis.kernels.layout import FAR, SIDE, STRIP, Encoding
 from lifestore.analysis.phases import Group, Motion
 from lifestore.native.layout import pointer
 from lifestore.rules import Rule
@@ -16,6 +18,7 @@ MAX_PATCHES = 1 << 17
 """The most patches, over all phases, that are recorded."""
 MAX_APGCODE_PERIOD = 4096
 MAX_APGCODE_SIDE = 4096
+_PATCHES_AT_ONCE = 1 << 13
 _REMEMBERED_CELLS = 64
 _DIGITS = np.frombuffer((string.digits + string.ascii_lowercase).encode(), np.uint8)
 
@@ -53,10 +56,15 @@ class Orbit:
     @cached_property
     def hull(self) -> Integers:
         """Left, top, right and bottom of a box that, gliding along, holds every generation."""
-        cells, drift = direct.cells_of(self.recording.patches), np.array(self.motion[1:])
-        return np.concatenate(
-            (direct.corner(cells) - drift.clip(min=0), direct.far_corner(cells) - drift.clip(max=0))
-        )
+        (patches, starts), (period, dx, dy) = self.recording, self.motion
+        cells = direct.cells_of(patches)
+        if not (dx or dy):
+            return direct.box(cells)
+        phases = np.repeat(np.repeat(np.arange(period), np.diff(starts)), direct.populations(patches))
+        # Rounding the glide down leaves each cell up to one place too far right, or low.
+        hull = direct.box(cells - np.outer(phases, (dx, dy)) // period)
+        hull[:2] -= 1
+        return hull
 
     @cached_property
     def apgcode(self) -> str | None:
@@ -71,14 +79,16 @@ class Orbit:
         columns, occupied = np.zeros(strips * words * 64, np.uint8), np.zeros(strips * words, np.int64)
         text, best = np.empty((2, strips * (side + 1)), np.uint8)
         code = Encoding(pointer(columns), pointer(occupied), pointer(_DIGITS), pointer(text), pointer(best))
-        code.max_side = MAX_APGCODE_SIDE
+        code.max_side, code.best_length = MAX_APGCODE_SIDE, FAR
         chosen = np.arange(self.parity, self.motion.period, direct.stride(self.rule))
         symmetries, cells = np.array(self.rule.symmetries), np.empty((most_cells, 2), np.int64)
-        length = kernels.least_code(
-            code, patches, starts, chosen, len(chosen), symmetries, len(symmetries), cells
-        )
-        body = best[:length].tobytes().decode()
-        return f"x{family(self.motion, len(self.cells))}_{body}" if length else None
+        for some in np.array_split(chosen, min(len(patches) // _PATCHES_AT_ONCE + 1, len(chosen))):
+            stopping.check()
+            if not kernels.least_code(
+                code, patches, starts, some, len(some), symmetries, len(symmetries), cells
+            ):
+                return None
+        return f"x{family(self.motion, len(self.cells))}_{best[: code.best_length].tobytes().decode()}"
 
     @property
     def census_code(self) -> str:
@@ -87,6 +97,15 @@ class Orbit:
     @property
     def group(self) -> Group:
         return Group(self.motion, self.recording.starts.tobytes(), self.recording.patches.tobytes())
+
+
+class Placed(NamedTuple):
+    orbit: Orbit
+    x: int
+    y: int
+
+    def at(self, elapsed: int) -> Cells:
+        return direct.shifted(self.orbit.at(elapsed), self.x, self.y)
 
 
 def family(motion: Motion, population: int) -> str:
@@ -107,14 +126,18 @@ def find_orbit(rule: Rule, generation: int, shape: bytes, max_period: int) -> Or
     return find(rule, generation % direct.stride(rule), shape, max_period)
 
 
+def find_motion(rule: Rule, generation: int, cells: Cells, max_period: int, work: int) -> Motion | None:
+    stepped = direct.step(rule, generation, cells, max_period, Watch(cells), work)
+    if not stepped.returned:
+        return None
+    return Motion(stepped.generations, *(direct.corner(stepped.cells) - direct.corner(cells)).tolist())
+
+
 def _find(rule: Rule, parity: int, shape: bytes, max_period: int) -> Orbit | None:
     cells = np.frombuffer(shape, np.int64).reshape(-1, 2)
     # Cut from its surroundings, a piece may explode. That is stopped here, far above any recordable orbit.
-    stepped = direct.step(rule, parity, cells, max_period, Watch(cells), work=16 * MAX_PATCHES)
-    if not stepped.returned:
-        return None
-    dx, dy = (direct.corner(stepped.cells) - direct.corner(cells)).tolist()
-    return Orbit.recorded(rule, parity, cells, Motion(stepped.generations, dx, dy))
+    motion = find_motion(rule, parity, cells, max_period, 16 * MAX_PATCHES)
+    return motion and Orbit.recorded(rule, parity, cells, motion)
 
 
 @lru_cache(maxsize=4096)

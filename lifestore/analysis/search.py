@@ -9,6 +9,7 @@ from collections.abc import Callable
 from math import inf, lcm
 from operator import attrgetter
 
+from lifestore import stopping
 from lifestore.analysis import cycles, kernels, verdicts
 from lifestore.analysis.direct import Integers, Watch
 from lifestore.analysis.growth import prove_growth
@@ -21,7 +22,6 @@ from lifestore.store.fates import Fate
 
 _FIRST_ROUND = 128
 _LONGEST_LOOK = 1 << 24
-"""Under a second of work: Ctrl-C waits for a kernel."""
 _SHORTEST_PROBE = 32
 _PERIODS_BEFORE_GROWTH_PROOF = 8
 """The proof needs streams that are some periods long."""
@@ -63,7 +63,7 @@ class Search:
         timeline.work = cost = 0
         # A round seldom costs less than the one before.
         while self.age < self._limits.generations and timeline.work + cost <= self._budget:
-            timeline.engine.check()
+            stopping.check()
             before = timeline.work
             if fate := self._round():
                 return fate
@@ -146,14 +146,16 @@ class Search:
         window, growing = 2 * _steady_period(stepped.signatures), _growing_period(stepped.signatures)
         if growing and growing not in self._growth_periods:
             self._growth_periods = [growing, *self._growth_periods[:1]]
+        windows, longest = [window] * bool(window), stepped.generations // 2
+        # Objects of many periods have no short one in common, and a ship may be slow to burn its debris.
         if (
-            not window
+            longest > window
             and not growing
             and self.age >= _BLIND_SETTLING_FROM
             and self._is_steady(start, _population)
         ):
-            window = stepped.generations // 2  # Objects of many periods have no short one in common.
-        if not window or not (settlement := prove_settled(timeline, end, window)):
+            windows.append(longest)
+        if not (settlement := prove_settled(timeline, end, *windows, is_likely=bool(window))):
             return end, None
         timeline.keep(end)
         return end, verdicts.settled(settlement)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from lifestore import stopping
 from lifestore.analysis import direct, phases
 from lifestore.analysis.direct import PATCH_WORDS, Cells, Stepped, Watch
 from lifestore.rules import Rule
@@ -37,9 +38,6 @@ class Engine(Protocol):
 
     def advance(self, state: State, target: int) -> tuple[State, int]:
         """The later state, and how many results it took."""
-
-    def check(self) -> None:
-        """Raises `Stopped` when it is time to stop."""
 
 
 class Moment:
@@ -125,7 +123,7 @@ class Timeline:
         count = generation - moment.generation
         if not count:
             return moment
-        self.engine.check()
+        stopping.check()
         if not self.rule.grid and moment.patches * count <= self._direct_work and moment.cells is not None:
             moment, _ = self.probe(moment, count, None, 2 * DIRECT_WORK)
         if moment.generation == generation:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from lifestore.analysis import cycles, direct, keys, objects, phases
+from lifestore.analysis.encounters import velocity
 from lifestore.analysis.growth import Growth
-from lifestore.analysis.orbit import MAX_PATCHES, Orbit, oversized_code
+from lifestore.analysis.orbit import MAX_PATCHES, Orbit
 from lifestore.analysis.phases import Group, Motion
 from lifestore.analysis.settling import Settlement, prove_settled
 from lifestore.analysis.timeline import DIRECT_WORK, Moment, Timeline
@@ -16,6 +17,8 @@ from lifestore.integers import to_text
 from lifestore.store.fates import Fate
 
 _MAX_PHASES_ON_A_GRID = 1024
+_MAX_TRACED = 1 << 26
+"""The most cells, over a period, that are followed one by one for a census."""
 
 
 def dead(timeline: Timeline, empty: Moment) -> Fate:
@@ -48,8 +51,8 @@ def growing(timeline: Timeline, growth: Growth) -> Fate:
 def settled(settlement: Settlement) -> Fate:
     timeline, beginning = settlement.timeline, settlement.beginning()
     groups = [orbit.group for orbit in settlement.groups]
-    if beginning is timeline.first and len(settlement.fleets) == 1:
-        motions = list(settlement.by_motion)
+    motions = [orbit.motion for orbit in settlement.groups]
+    if beginning is timeline.first and len(set(map(velocity, motions))) == 1:
         period = lcm(*(motion.period for motion in motions))
         times = period // motions[0].period
         motion = Motion(period, motions[0].dx * times, motions[0].dy * times)
@@ -70,20 +73,26 @@ def cyclic(timeline: Timeline, moment: Moment, motion: Motion) -> Fate:
     first, period = timeline.first, motion.period
     if moment is first or cycles.motion_after(timeline, first, period):
         return _periodic(timeline, motion, None)
-    is_small = not timeline.rule.grid and period * moment.patches <= 16 * DIRECT_WORK
-    if is_small and (settlement := prove_settled(timeline, moment, period)):
+    window = 0 if timeline.rule.grid else min(period, 16 * DIRECT_WORK // moment.patches)
+    if window and (settlement := prove_settled(timeline, moment, window)):
         return settled(settlement)
     beginning = timeline.earliest(
         lambda each: bool(cycles.motion_after(timeline, each, period)), first.generation, moment.generation
     )
     orbit = _orbit(timeline, beginning, motion)
     details, packed = _packed_cycle(timeline, beginning, motion, orbit)
-    code = orbit.census_code if orbit else oversized_code(motion, beginning.population)
+    census = None
+    if (
+        not timeline.rule.grid
+        and beginning.cells is not None
+        and period * beginning.population <= _MAX_TRACED
+    ):
+        census = objects.census_of_cycle(timeline.rule, beginning.generation, beginning.cells, period)
     return _fate(
         timeline,
         "settles",
         lifespan=beginning.generation,
-        census=None if timeline.rule.grid else {code: 1},
+        census=census and _commonest_first(census),
         details=details | {"population": to_text(beginning.population), "cycle": list(map(to_text, motion))},
         phases=packed,
         roots=() if packed else (beginning.root,),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lifestore import patterns, stopping
+from lifestore import patterns
 from lifestore.analysis import identity
 from lifestore.analysis.limits import Limits
 from lifestore.analysis.search import Search
@@ -32,7 +32,6 @@ class AnalysisEngine:
     def __init__(self, call: CallContext, unsaved_results: int = 0) -> None:
         self._call, self._unsaved_results = call, unsaved_results
         self._unsaved: Evolver | None = None
-        self.check = stopping.check
 
     def advance(self, state: State, target: int) -> tuple[State, int]:
         if self._unsaved_results > 0:

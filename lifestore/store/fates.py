@@ -4,17 +4,42 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, and_, bindparam, column, func, or_, select
 
 from lifestore.integers import from_text, to_text
 from lifestore.store import nodes, records, schema, speeds
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord
-from lifestore.store.rows import Row, damage, insert, listed, opened, pack, sealed, unpack
+from lifestore.store.rows import Row, damage, insert, opened, pack, sealed, unpack
 from lifestore.store.schema import fate_keys, fates, patterns
 from lifestore.tree.node import Node
 
 KINDS = ("still-life", "oscillator", "spaceship", "dies", "settles", "gun", "puffer", "unknown")
+_MARK = "edition"
+"""In the stored `details` of every fate but those of release 1."""
+
+IS_SERVED = or_(
+    fates.c.details.contains(f'"{_MARK}":'),
+    fates.c.kind.in_(("still-life", "oscillator", "spaceship", "dies")),
+    fates.c.kind.in_(("settles", "gun", "puffer"))
+    & or_(
+        fates.c.census == "null",
+        and_(
+            ~fates.c.details.contains('"cycle":'),
+            func.length(fates.c.census).between(3, 4096),
+            ~fates.c.census.contains('"ov_', autoescape=True),
+            ~fates.c.census.bool_op("GLOB")('*"x[pq][0-9][0-9][0-9]*'),
+        ),
+    ),
+)
+"""Any other row counts as no fate, so it is found again.
+
+Release 1 counted as one object all of a cycle that it could not cut into islands, and all of an island with
+millions of cells over its period. Where a spark had come loose, it left fates unknown and streams uncounted.
+"""
+_BY_IDS = select(fates, IS_SERVED).where(
+    fates.c.pattern_id.in_(select(column("value")).select_from(func.json_each(bindparam("ids"))))
+)
 
 
 class Fate(NamedTuple):
@@ -70,16 +95,16 @@ def save_many(db: Database, found: Iterable[tuple[int, Fate]]) -> None:
 
 
 def get(db: Database, pattern_id: int) -> Fate | None:
-    with db.reading() as connection:
-        row = connection.exec_driver_sql("SELECT * FROM fates WHERE pattern_id = ?", (pattern_id,)).first()
-    return None if row is None else from_row(db, row)
+    return many(db, [pattern_id]).get(pattern_id)
 
 
 def many(db: Database, pattern_ids: Iterable[int]) -> dict[int, Fate]:
     """The fates of those patterns that have one."""
     with db.reading() as connection:
-        rows = connection.execute(select(fates).where(fates.c.pattern_id.in_(listed(pattern_ids)))).all()
-    return {row[0]: from_row(db, row) for row in rows}
+        rows = connection.execute(_BY_IDS, {"ids": json.dumps(list(pattern_ids))}).all()
+    # Every row is opened, so that a damaged one is not taken for an outdated one.
+    found = [(row[0], from_row(db, row[:-1]), row[-1]) for row in rows]
+    return {pattern_id: fate for pattern_id, fate, is_served in found if is_served}
 
 
 def phases(db: Database, pattern_id: int) -> bytes:
@@ -91,6 +116,7 @@ def phases(db: Database, pattern_id: int) -> bytes:
 
 
 def with_key(db: Database, key: bytes) -> list[PatternRecord]:
+    """Also where the fate is not served: its keys still hold."""
     with db.reading() as connection:
         sql = "SELECT fates.* FROM fate_keys LEFT JOIN fates USING (pattern_id) WHERE key = ?"
         rows = connection.exec_driver_sql(sql, (key,)).all()
@@ -107,7 +133,7 @@ def unanalysed(db: Database) -> list[PatternRecord]:
 
 def unknown(db: Database) -> list[PatternRecord]:
     """The patterns whose analysis has proved nothing yet, in order of name."""
-    undecided = select(fates.c.pattern_id).where(fates.c.kind == "unknown")
+    undecided = select(fates.c.pattern_id).where(fates.c.kind == "unknown", IS_SERVED)
     with db.reading() as connection:
         return records.where(connection, patterns.c.id.in_(undecided))
 
@@ -118,7 +144,7 @@ def count_unanalysed(db: Database) -> int:
 
 
 def _lacks_fate() -> ColumnElement[bool]:
-    return patterns.c.id.not_in(select(fates.c.pattern_id))
+    return patterns.c.id.not_in(select(fates.c.pattern_id).where(IS_SERVED))
 
 
 def _to_row(pattern_id: int, fate: Fate) -> Row:
@@ -131,7 +157,7 @@ def _to_row(pattern_id: int, fate: Fate) -> Row:
         fate.direction,
         fate.apgcode,
         json.dumps(None if fate.census is None else {code: to_text(n) for code, n in fate.census.items()}),
-        json.dumps(dict(fate.details)),
+        json.dumps({**fate.details, _MARK: 2}),
         json.dumps([key.hex() for key in fate.keys]),
         json.dumps([[root.level, root.digest.hex(), to_text(root.population)] for root in fate.roots]),
     )
@@ -150,7 +176,7 @@ def from_row(db: Database, row: Row) -> Fate:
         lifespan,
         counts and {code: from_text(count) for code, count in counts.items()},
         checked_to,
-        json.loads(details),
+        {key: value for key, value in json.loads(details).items() if key != _MARK},
         tuple(map(bytes.fromhex, json.loads(keys))),
         tuple(
             nodes.stub(db, level, bytes.fromhex(digest), from_text(population))

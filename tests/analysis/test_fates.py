@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lifestore.analysis.common_names import COMMON_NAMES
 from lifestore.analysis.cycles import least_divisor
-from lifestore.analysis.names import COMMON_NAMES
 from lifestore.errors import LimitError
 from lifestore.formats.reading import read_file, read_pattern
 from lifestore.rules import LIFE, parse_rule

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from lifestore.native.library import entries
 
 if TYPE_CHECKING:
+    from lifestore.analysis.kernels.grouping import descend as descend
     from lifestore.analysis.kernels.grouping import label_islands as label_islands
-    from lifestore.analysis.kernels.grouping import label_objects as label_objects
+    from lifestore.analysis.kernels.grouping import unite_pairs as unite_pairs
     from lifestore.analysis.kernels.phases import fingerprints as fingerprints
     from lifestore.analysis.kernels.phases import least_code as least_code
     from lifestore.analysis.kernels.phases import tail_period as tail_period

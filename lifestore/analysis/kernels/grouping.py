@@ -1,9 +1,19 @@
 """Groups cells, by union-find."""
 
-from lifestore.analysis.kernels.layout import SIDE, SIDE_BITS, History, Sheet
+from lifestore.analysis.kernels.layout import (
+    CENTRE,
+    FAR,
+    INHIBITING,
+    NEAR,
+    SIDE,
+    SIDE_BITS,
+    Descendant,
+    Kinship,
+    Sheet,
+)
 from lifestore.analysis.kernels.sheets import find
 from lifestore.native.kernel import count_ones, entry, inline, kernel, trailing_zeros
-from lifestore.native.layout import Array
+from lifestore.native.layout import U8, Array
 
 
 @inline
@@ -15,9 +25,10 @@ def leader(parents: Array[int], member: int) -> int:
 
 
 @inline
-def unite(parents: Array[int], first: int, second: int) -> None:
+def unite(parents: Array[int], first: int, second: int) -> bool:
     first, second = leader(parents, first), leader(parents, second)
     parents[max(first, second)] = min(first, second)
+    return first != second
 
 
 @inline
@@ -81,62 +92,91 @@ def label_islands(
         labels[cell] = leader(parents, run_at(sheet, ranks, index, x & SIDE - 1, y & SIDE - 1))
 
 
+@inline
+def label_at(cells: Array[Descendant], around: int, bit: int, above: int, level: int, below: int) -> int:
+    """The label of one cell of a neighbourhood, given where each of its three rows ends in the list."""
+    end = above if bit >= 6 else level if bit >= 3 else below
+    return cells[end - count_ones(around & (2 << bit) - (1 << bit - bit % 3))].label
+
+
 @kernel
-def draw(history: History, generation: int) -> None:
-    for cell in range(history.starts[generation], history.starts[generation + 1]):
-        history.numbers[(generation & 1) * history.area + history.places[cell]] = cell + 1
+def join(
+    kin: Kinship,
+    outcomes: Array[U8],
+    cells: Array[Descendant],
+    around: int,
+    above: int,
+    level: int,
+    below: int,
+) -> int:
+    """Unites a neighbourhood's labels if they are tied. Returns the least of them."""
+    members, least, most = around if kin.ties == NEAR else around & kin.counted, FAR, -1
+    for bit in range(9):
+        if members >> bit & 1:
+            label = label_at(cells, around, bit, above, level, below)
+            least, most = min(least, label), max(most, label)
+    is_tied = kin.ties == NEAR or around & CENTRE != 0 or outcomes[around] != 0
+    if least < most and not is_tied:
+        kin.contested = 1
+        for bit in range(9 if kin.ties == INHIBITING else 0):
+            if members >> bit & 1:
+                label, own = label_at(cells, around, bit, above, level, below), 0
+                for other in range(9):
+                    if members >> other & 1 and label_at(cells, around, other, above, level, below) == label:
+                        own |= 1 << other
+                is_tied |= outcomes[own] != 0
+    for bit in range(9 if least < most and is_tied else 0):
+        if members >> bit & 1:
+            kin.groups -= unite(kin.parents, least, label_at(cells, around, bit, above, level, below))
+    return least
 
 
 @inline
-def cell_at(history: History, generation: int, place: int) -> int:
-    """The number of a live cell of a generation that has been drawn, or -1."""
-    cell = history.numbers[(generation & 1) * history.area + place] - 1
-    return cell if history.starts[generation] <= cell < history.starts[generation + 1] else -1
-
-
-@kernel
-def unite_around(history: History, parents: Array[int], generation: int, place: int, member: int) -> None:
-    for neighbour in range(9):
-        cell = cell_at(history, generation, place + history.around[neighbour])
-        if cell >= 0 and history.counted & 256 >> neighbour:
-            unite(parents, member, cell)
-
-
-@kernel
-def prevents_birth(history: History, parents: Array[int], generation: int, place: int, member: int) -> bool:
-    """Whether a cell would be born of the member's group alone, were it not for another group."""
-    group, own, everyone = leader(parents, member), 0, 0
-    for neighbour in range(9):
-        cell = cell_at(history, generation, place + history.around[neighbour])
-        if cell >= 0:
-            everyone |= 256 >> neighbour
-            own |= 256 >> neighbour if leader(parents, cell) == group else 0
-    table = 512 * (generation & 1)
-    return history.outcomes[table + own] > history.outcomes[table + everyone]
+def column_in(cell: Descendant, y: int) -> int:
+    return cell.x if cell.y == y else FAR
 
 
 @entry
-def label_objects(history: History, parents: Array[int]) -> None:
-    """Unites cells that touch, parents with children, and groups of which one keeps the other from giving
-    birth. The first generation's parents end as its labels."""
-    starts, places, count = history.starts, history.places, history.starts[1]
-    draw(history, 0)
-    for generation in range(history.generations - 1):
-        draw(history, generation + 1)
-        for cell in range(starts[generation], starts[generation + 2]):
-            unite_around(history, parents, generation, places[cell], cell)
-    changed = True
-    while changed:
-        groups = 0
-        for cell in range(count):
-            parents[cell] = leader(parents, cell)
-            groups += parents[cell] == cell
-        changed = False
-        for generation in range(history.generations - 1 if groups > 1 else 0):
-            draw(history, generation)
-            for cell in range(starts[generation], starts[generation + 1]):
-                for neighbour in range(9):
-                    place = places[cell] + history.around[neighbour]
-                    if prevents_birth(history, parents, generation, place, cell):
-                        unite_around(history, parents, generation, place, cell)
-                        changed = True
+def descend(kin: Kinship, outcomes: Array[U8], cells: Array[Descendant], children: Array[Descendant]) -> int:
+    """Steps labelled cells one generation, by sliding a 3x3 window along each row. Returns their number.
+
+    Both lists are in reading order, and end with a cell in row `FAR`.
+    """
+    first, y, born = 0, -FAR, 0
+    while cells[first].y < FAR:
+        y = max(y + 1, cells[first].y - 1)
+        above = level = first
+        while cells[level].y < y:
+            level += 1
+        first = below = level
+        while cells[below].y <= y:
+            below += 1
+        x = around = label = 0
+        mixed_until = -FAR
+        while True:
+            north, middle = column_in(cells[above], y - 1), column_in(cells[level], y)
+            south = column_in(cells[below], y + 1)
+            around = around << 1 & 0o666
+            x = x + 1 if around else min(north, middle, south) - 1
+            if x == FAR - 1:
+                break
+            for bit, column, index in ((64, north, above), (8, middle, level), (1, south, below)):
+                if column == x + 1:
+                    if around and cells[index].label != label:
+                        mixed_until = x + 2
+                    around, label = around | bit, cells[index].label
+            above, level, below = above + (around >> 6 & 1), level + (around >> 3 & 1), below + (around & 1)
+            child = children[born]
+            child.y, child.x = y, x
+            child.label = (
+                join(kin, outcomes, cells, around, above, level, below) if x <= mixed_until else label
+            )
+            born += outcomes[around]
+    children[born].y = FAR
+    return born
+
+
+@entry
+def unite_pairs(kin: Kinship, firsts: Array[int], seconds: Array[int], count: int) -> None:
+    for pair in range(count):
+        kin.groups -= unite(kin.parents, firsts[pair], seconds[pair])

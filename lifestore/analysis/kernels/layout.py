@@ -15,6 +15,12 @@ FULL = -1
 """What a kernel returns when a sheet has no room left."""
 STRIP = 5
 """Rows in a strip of an apgcode."""
+FAR = 1 << 62
+CENTRE = 16
+"""A cell's own bit in its neighbourhood."""
+NEAR, TOUCHING, INHIBITING = range(3)
+"""What unites the cells around a place: being there; a live cell in that place, now or next; or else that
+some of them, with one label, would give birth there but for the others."""
 
 
 @struct
@@ -48,6 +54,7 @@ class Stepping(Struct):
     seen: Array[int]
     parity: int
     keeps_envelope: int
+    generation: int
     work: int
     """Patches times generations."""
     work_limit: int
@@ -70,18 +77,21 @@ class Encoding(Struct):
 
 
 @struct
-class History(Struct):
-    """The cells of consecutive generations, numbered throughout, each as its place on a bitmap."""
+class Descendant(Struct):
+    y: int
+    x: int
+    label: int
+    """The number of one of its ancestors."""
 
-    places: Array[int]
-    starts: Array[int]
-    generations: int
-    numbers: Array[I32]
-    """Two bitmaps, for even and odd generations, that hold the number of the cell last put in each place."""
-    area: int
-    around: Array[int]
-    """The distances to the nine places of a neighbourhood."""
+
+@struct
+class Kinship(Struct):
+    parents: Array[int]
+    """Union-find over the labels."""
+    groups: int
+    ties: int
+    """`NEAR`, `TOUCHING` or `INHIBITING`."""
     counted: int
-    """The bits of those that the rule depends on."""
-    outcomes: Array[U8]
-    """The rule's table from even generations, then that from odd ones."""
+    """The bits of a neighbourhood that the rule depends on, and the centre."""
+    contested: int
+    """Whether cells with different labels have had a neighbour in common that stayed dead."""

@@ -1,7 +1,7 @@
 """Passes over many generations: their fingerprints, their least apgcode, the period of their signatures."""
 
-from lifestore.analysis.kernels.layout import STRIP, Encoding, Patch
-from lifestore.analysis.kernels.sheets import FAR, fingerprint, list_cells
+from lifestore.analysis.kernels.layout import FAR, STRIP, Encoding, Patch
+from lifestore.analysis.kernels.sheets import fingerprint, list_cells
 from lifestore.native.kernel import entry, inline, kernel, offset, trailing_zeros
 from lifestore.native.layout import Array
 
@@ -105,8 +105,7 @@ def least_code(
     turns: int,
     cells: Array[int],
 ) -> int:
-    """The length of the least code of the chosen phases, or 0 where one of them is too large."""
-    code.best_length = FAR
+    """The length of the least code so far, or 0 where one of the chosen phases is too large."""
     for choice in range(count):
         start, end = starts[chosen[choice]], starts[chosen[choice] + 1]
         if not encode(code, cells, list_cells(offset(patches, start), end - start, cells), symmetries, turns):

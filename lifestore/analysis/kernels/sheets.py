@@ -1,10 +1,8 @@
 """Sheets: cells in and out, and look-ups by place."""
 
-from lifestore.analysis.kernels.layout import FULL, SIDE, SIDE_BITS, Patch, Sheet
+from lifestore.analysis.kernels.layout import FAR, FULL, SIDE, SIDE_BITS, Patch, Sheet
 from lifestore.native.kernel import entry, folded_product, inline, kernel, trailing_zeros
 from lifestore.native.layout import Array
-
-FAR = 1 << 62
 
 
 @inline

@@ -119,14 +119,17 @@ def is_copy(sheet: Sheet, cells: Array[int], count: int) -> bool:
 
 @entry
 def advance(run: Stepping, generations: int, signatures: Array[int], watched: Array[int]) -> int:
-    """Steps until the target, the work limit, death, or a copy of the watched cells. Returns how far it got.
+    """Steps on to the target, the work limit, death, or a copy of the watched cells. Returns how far it got.
 
-    A watched signature of 0 stands for that of the first generation.
+    The limit lets at least one generation pass. A watched signature of 0 stands for that of the first.
     """
-    clear(run.sheets[ENVELOPE])
-    generation, length = 0, BURST
+    generation, length = run.generation, BURST
+    if not generation:
+        clear(run.sheets[ENVELOPE])
     run.found = 0
-    while generation < generations and run.work < run.work_limit and run.sheets[run.present].end > 1:
+    while generation < generations and run.sheets[run.present].end > 1:
+        if generation > run.generation and run.work >= run.work_limit:
+            break
         length = min(length, generations - generation)
         burst(run, length, offset(signatures, generation))
         run.watched_signature = run.watched_signature or signatures[0]
