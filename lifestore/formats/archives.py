@@ -19,6 +19,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import IO, Any, NamedTuple
 
+from lifestore import stopping
 from lifestore.errors import FormatError, InputError, LimitError
 from lifestore.formats import limits
 from lifestore.formats.document import NotAPatternError
@@ -114,6 +115,7 @@ class _Peeked:
         count(limits.LEAST_COUNTED_BYTES)
 
     def read(self, size: int) -> bytes:
+        stopping.check()
         known, self._unread = self._unread[:size], self._unread[size:]
         piece = self._stream.read(size - len(known))
         self._count(len(piece))

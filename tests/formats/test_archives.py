@@ -6,7 +6,8 @@ import zipfile
 
 import pytest
 
-from lifestore.errors import FormatError, InputError, LimitError
+from lifestore import stopping
+from lifestore.errors import FormatError, InputError, LimitError, Stopped
 from lifestore.formats import archives, limits
 from lifestore.formats.limits import MAX_NESTING
 from lifestore.formats.reading import read_file
@@ -141,6 +142,11 @@ def test_many_members_share_one_budget():
 def test_tiny_files_spend_the_budget_too():
     found = unpacked(COMPRESSIONS["xz"](tarred({"a": b"o!"})[:1024] * 1000 + bytes(1024)))
     assert "expands to more than" in str(found["in"])
+
+
+def test_unpacking_obeys_a_time_limit():
+    with stopping.deadline(0), pytest.raises(Stopped):
+        unpacked(gzip.compress(LARGE))
 
 
 def test_folders(tmp_path):
