@@ -38,7 +38,7 @@ def fill(path: Path, rows: int) -> None:
     """With results under Life, which a new run must look through, and with some garbage."""
     gc.disable()
     chance = random.Random(0)
-    with Database(path) as db:
+    with Database(path, upgrade=False) as db:
         while rows > 0:
             trees = [random_tree(chance) for _ in range(TREES_PER_TRANSACTION)]
             made = [

@@ -2,11 +2,13 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sqlalchemy import Connection, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
@@ -16,8 +18,14 @@ from lifestore.errors import DamageError, LifestoreError, NotFoundError, StoreEr
 from lifestore.store import speeds
 from lifestore.store.forks import Driver
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+
 _PAGE_BYTES = 4096
 _CACHE_KIB = 32 << 10
+_SWEEPING_CACHE_KIB = 4 << 10
 _KEPT_LOG_BYTES = 64 << 20
 _BUSY_SECONDS = 60
 _MOMENT_MILLISECONDS = 100
@@ -108,28 +116,53 @@ def driver_of(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.dbapi_connection)
 
 
+def in_background(job: Callable[[], T]) -> "Future[T]":
+    """On a daemon thread, so that Ctrl-C can end a process whose job is deep inside SQLite."""
+    from concurrent.futures import Future
+
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="lifestore-background", daemon=True).start()
+    return future
+
+
 def run_interruptibly(connection: Connection, sql: str, *parameters: object) -> list[Any]:
     """Runs a statement that may take minutes on another thread, so that this one can hear Ctrl-C."""
-    from concurrent.futures import ThreadPoolExecutor
-
     driver = driver_of(connection)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(lambda: driver.execute(sql, parameters).fetchall()).result()
-        except KeyboardInterrupt:
+    running = in_background(lambda: driver.execute(sql, parameters).fetchall())
+    try:
+        return running.result()
+    finally:
+        while not running.done():
             driver.interrupt()
-            raise
+            time.sleep(0.001)
 
 
 @contextmanager
-def impatient(connection: Connection) -> Iterator[None]:
-    """For work that can be left for later: it waits only a moment for other connections."""
+def _setting(connection: Connection, pragma: str, value: int) -> Iterator[None]:
     driver = driver_of(connection)
+    [(usual,)] = driver.execute(f"PRAGMA {pragma}")
     try:
-        driver.execute(f"PRAGMA busy_timeout = {_MOMENT_MILLISECONDS}").close()
+        driver.execute(f"PRAGMA {pragma} = {value}").close()
         yield
     finally:
-        driver.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}").close()
+        driver.execute(f"PRAGMA {pragma} = {usual}").close()
+
+
+def impatient(connection: Connection) -> AbstractContextManager[None]:
+    """For work that can be left for later: it waits only a moment for other connections."""
+    return _setting(connection, "busy_timeout", _MOMENT_MILLISECONDS)
+
+
+def sweeping(connection: Connection) -> AbstractContextManager[None]:
+    """For going through whole tables, which would fill a large cache for nothing."""
+    return _setting(connection, "cache_size", -_SWEEPING_CACHE_KIB)
 
 
 def empty_log(connection: Connection) -> None:

@@ -36,8 +36,8 @@ def save(connection: Connection, batch: Batch, roots: Numbers) -> int:
                 f" substr(?2, value >> {LENGTH_BITS}, value % {1 << LENGTH_BITS}) FROM json_each(?3)",
                 (kind, *_packed(batch, part, kind)),
             )
-    for places in _parts(_in_digest_order(batch, new)):
-        node_index.add(connection, batch.digests[new[places]].tobytes(), _json(places + first_id))
+    for places in _parts(digest_order(batch.digests[new])):
+        node_index.add(connection, batch.digests[new[places]].tobytes(), json_array(places + first_id))
     node_index.settle(connection, first_id, first_id + len(new))
     return len(new)
 
@@ -49,28 +49,28 @@ def _lacking_rows(connection: Connection, batch: Batch, roots: Numbers) -> Numbe
     """
     walk = Walk(batch)
     front = walk.meet(roots)
-    front = front[_is_absent(connection, batch, front)]
+    front = front[~have_rows(connection, batch.digests[front])]
     lacking, count = [front], len(front)
     while len(front):
         batch.fill(front)
         opened, closed = walk.descend(front, max(_FIRST_GUESSES, _GUESSES_PER_NEW_NODE * count))
         guesses = np.concatenate([opened[len(front) :], closed])
-        is_absent = _is_absent(connection, batch, guesses)
+        is_absent = ~have_rows(connection, batch.digests[guesses])
         lacking.append(guesses[is_absent])
         front, count = closed[is_absent[len(guesses) - len(closed) :]], count + len(lacking[-1])
     return np.concatenate(lacking)
 
 
-def _is_absent(connection: Connection, batch: Batch, nodes: Numbers) -> NDArray[np.bool_]:
-    is_absent = np.ones(len(nodes), np.bool_)
-    for places in _parts(_in_digest_order(batch, nodes)):
-        is_absent[places[node_index.present(connection, batch.digests[nodes[places]].tobytes())]] = False
-    return is_absent
+def have_rows(connection: Connection, digests: NDArray[np.int64]) -> NDArray[np.bool_]:
+    found = np.zeros(len(digests), np.bool_)
+    for places in _parts(digest_order(digests)):
+        found[places[node_index.present(connection, digests[places].tobytes())]] = True
+    return found
 
 
-def _in_digest_order(batch: Batch, nodes: Numbers) -> NDArray[np.int64]:
+def digest_order(digests: NDArray[np.int64]) -> NDArray[np.int64]:
     """Their places, so that a statement goes through the index in one sweep."""
-    return np.argsort(batch.digests[nodes, 0].view(np.uint64).byteswap())
+    return np.argsort(digests[:, 0].view(np.uint64).byteswap())
 
 
 def _parts(items: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -84,17 +84,19 @@ def _packed(batch: Batch, nodes: Numbers, kind: int) -> tuple[memoryview, str]:
         plain = WIDE_HEAD_BYTES * len(nodes) + COUNTS * LIMB_BYTES * limbs
     blob, pieces = np.empty(int(plain * _MOST_EXPANSION), np.uint8), np.empty(len(nodes), np.int64)
     length = kernels.pack_rows(batch.layout, Scratch(), nodes, len(nodes), blob, pieces)
-    return blob[:length].data, _json(pieces)
+    return blob[:length].data, json_array(pieces)
 
 
-def _json(values: NDArray[np.int64]) -> str:
+def json_array(values: NDArray[np.int64]) -> str:
+    if not len(values):
+        return "[]"
     text = np.empty(LONGEST_NUMBER * len(values) + 1, np.uint8)
     return str(text[kernels.write_json(values, len(values), text, len(text)) :].data, "ascii")
 
 
 def fill(connection: Connection, batch: Batch, stubs: Numbers) -> None:
     """Raises what `node_codec` does for a damaged row."""
-    for part in _parts(stubs[_in_digest_order(batch, stubs)]):
+    for part in _parts(stubs[digest_order(batch.digests[stubs])]):
         rows = node_index.contents(connection, batch.digests[part].tobytes())
         count, entries = len(part), batch.entries[part]
         levels = np.ascontiguousarray(entries["level"])

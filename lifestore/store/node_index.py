@@ -26,9 +26,13 @@ _ENTRIES = f"""json_each(?2) AS item
 _ID = "coalesce(recent.id, settled.id)"
 
 
+def _counted(digests: bytes) -> tuple[bytes, str]:
+    """With a JSON array whose keys count through them."""
+    return digests, f"[{('0,' * (len(digests) // DIGEST_BYTES))[:-1]}]"
+
+
 def _column(connection: Connection, sql: str, digests: bytes) -> list[Any]:
-    counter = f"[{('0,' * (len(digests) // DIGEST_BYTES))[:-1]}]"  # Its keys count through the digests.
-    cursor = connection.exec_driver_sql(sql, (digests, counter)).cursor
+    cursor = connection.exec_driver_sql(sql, _counted(digests)).cursor
     return [value for (value,) in cursor.fetchall()]  # The driver's own tuples cost less than Row objects.
 
 
@@ -58,10 +62,15 @@ def contents(connection: Connection, digests: bytes) -> list[bytes]:
     return found
 
 
-def add(connection: Connection, digests: bytes, row_ids: str) -> None:
-    """The ids are a JSON array. `settle` must follow."""
-    sql = f"INSERT OR FAIL INTO recent_digests SELECT {_DIGEST}, value FROM json_each(?2) AS item"
+def add(connection: Connection, digests: bytes, row_ids: str, index: str = "recent_digests") -> None:
+    """The ids are a JSON array. For recent ones, `settle` must follow."""
+    sql = f"INSERT OR FAIL INTO {index} SELECT {_DIGEST}, value FROM json_each(?2) AS item"
     connection.exec_driver_sql(sql, (digests, row_ids))
+
+
+def remove(connection: Connection, index: str, digests: bytes) -> None:
+    sql = f"DELETE FROM {index} WHERE digest IN (SELECT {_DIGEST} FROM json_each(?2) AS item)"
+    connection.exec_driver_sql(sql, _counted(digests))
 
 
 def settle(connection: Connection, first_id: int, next_id: int) -> None:

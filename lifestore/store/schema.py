@@ -68,6 +68,7 @@ nodes = Table(
 )
 recent_digests = _digest_index("recent_digests")
 settled_digests = _digest_index("settled_digests")
+INDEXES = recent_digests, settled_digests
 
 results = Table(
     "results",

@@ -1,21 +1,26 @@
 """`check`: verifies every row, and names the patterns that any damage touches."""
 
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import zip_longest
 
 from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError, StoreError
 from lifestore.store import fates, records, schema
-from lifestore.store.connections import driver_of, explained, run_interruptibly
+from lifestore.store.connections import driver_of, explained, in_background, sweeping
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import Row, is_sound, pack
-from lifestore.store.upkeep import node_scan, references, repairing
-from lifestore.store.upkeep.node_scan import Marks, Progress
+from lifestore.store.upkeep import references, repairing
+from lifestore.store.upkeep.stages import Progress
+from lifestore.store.upkeep.survey import Spill, Survey
+
+_STEPS_BETWEEN_LOOKS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,12 @@ class CheckReport:
 def check(db: Database, repair: bool = False, progress: Progress | None = None) -> CheckReport:
     """Other processes may go on writing meanwhile. `repair` rebuilds the store, if it is damaged."""
     with db.as_found(salvage=True) as opened:
-        inspection = _Inspection(opened, progress)
+        inspection = Inspection(opened, progress)
         report = inspection.report
         if report.ok or not repair:
             return report
-        repairs = repairing.repair(opened, progress, keep_original=inspection.has_broken_pages)
-        return replace(report, repairs=repairs, remaining=_Inspection(opened, progress).report.problems)
+        repairs = repairing.repair(opened, progress, keep_original=inspection.page_faults > 0)
+        return replace(report, repairs=repairs, remaining=Inspection(opened, progress).report.problems)
 
 
 def _require_schema(connection: Connection) -> None:
@@ -60,21 +65,33 @@ def _require_schema(connection: Connection) -> None:
             )
 
 
-class _Inspection:
-    def __init__(self, db: Database, progress: Progress | None) -> None:
-        self._db = db
+def _count_page_faults(db: Database, is_cancelled: threading.Event) -> int:
+    faults = 0
+    try:
+        with db.as_found() as strict, strict.reading():
+            pass  # Opening it as other commands do finds what salvaging overlooks.
+        with db.as_found(salvage=True) as own, own.reading() as connection, sweeping(connection):
+            driver_of(connection).set_progress_handler(is_cancelled.is_set, _STEPS_BETWEEN_LOOKS)
+            for (verdict,) in connection.exec_driver_sql("PRAGMA integrity_check"):
+                faults += verdict != "ok"
+    except StoreError:
+        faults += 1
+    return faults
+
+
+class Inspection:
+    def __init__(self, db: Database, progress: Progress | None, spill: Spill | None = None) -> None:
+        self._db, self._progress = db, progress
         self._problems: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
-        self._sound_nodes = Marks()
         self._records: dict[int, PatternRecord] = {}
         self._names: dict[int, str] = {}
         self._touched: set[int] = set()
         self._owed: set[tuple[object, ...]] = set()  # Rows that others imply, and that are not yet seen.
-        self.has_broken_pages = False
-        with db.reading() as connection:
+        with db.reading() as connection, sweeping(connection), self._checking_pages():
             _require_schema(connection)
-            self._check_pages(connection, progress)
-            self._check_nodes(connection, progress)
+            self.survey = Survey(connection, "checking nodes", progress, spill)
+            self._note_nodes()
             self._check_patterns(connection)
             for table in schema.SEALED:
                 self._check_table(connection, table)
@@ -101,32 +118,29 @@ class _Inspection:
         except StoreError:
             self._found(problem)
 
-    def _check_pages(self, connection: Connection, progress: Progress | None) -> None:
-        if progress:
-            progress("checking pages", 0)
-        problem = "faults in the file's pages or indexes"
-        with self._unreadable_as(problem), self._db.as_found() as strict, strict.reading():
-            pass  # Opening it as other commands do finds what salvaging overlooks.
-        with self._unreadable_as(problem):
-            for (verdict,) in run_interruptibly(connection, "PRAGMA integrity_check"):
-                if verdict != "ok":
-                    self._found(problem)
-        self.has_broken_pages = problem in self._problems
+    @contextmanager
+    def _checking_pages(self) -> Iterator[None]:
+        """SQLite checks its own structures meanwhile, on a second connection."""
+        is_cancelled = threading.Event()
+        counting = (
+            in_background(partial(_count_page_faults, self._db, is_cancelled)) if self._db.path else None
+        )
+        try:
+            yield
+            if self._progress:
+                self._progress("checking pages", 0)
+            self.page_faults = counting.result() if counting else 0
+        finally:
+            is_cancelled.set()
+        if self.page_faults:
+            self._problems["faults in the file's pages or indexes"] = self.page_faults
 
-    def _check_nodes(self, connection: Connection, progress: Progress | None) -> None:
-        sound = self._sound_nodes
-        for rows in node_scan.scan(connection, "checking nodes", progress):
-            self._counts["nodes"] += len(rows)
-            for row, children in node_scan.linked(connection, rows):
-                if children is None:
-                    self._found("nodes that do not match their digests, or lack a child")
-                elif all(map(sound.__getitem__, children)):
-                    sound.raise_to(row.id, 1)
-        problem = "faults in the index of digests"
-        with self._unreadable_as(problem):
-            sql = "SELECT (SELECT count(*) FROM recent_digests) + (SELECT count(*) FROM settled_digests)"
-            if connection.exec_driver_sql(sql).scalar() != self._counts["nodes"]:
-                self._found(problem)
+    def _note_nodes(self) -> None:
+        self._counts["nodes"] = self.survey.rows
+        if self.survey.faults:
+            self._problems["nodes that do not match their digests, or lack a child"] = self.survey.faults
+        if not self.survey.is_index_whole:
+            self._found("faults in the index of digests")
 
     def _check_patterns(self, connection: Connection) -> None:
         for rows in references.readable_rows(connection, schema.patterns):
@@ -141,16 +155,18 @@ class _Inspection:
                     self._owed.add(("snapshots", record.id, pack(generation)))
 
     def _check_table(self, connection: Connection, table: Table) -> None:
-        noun = schema.ROLES[table].noun
+        noun, survey = schema.ROLES[table].noun, self.survey
         for rows in references.readable_rows(connection, table):
+            if self._progress:
+                self._progress(f"checking {noun}", 0)
             self._counts[table.name] += len(rows)
-            for row, root_ids in references.root_ids(connection, table, rows):
+            for row, roots in references.with_roots(table, rows, lambda d: survey.marks[survey.locate(d)]):
                 pattern_id = references.owner(table, row)
                 self._owed.discard((table.name, *row[: len(table.primary_key)]))
-                if root_ids is None:
+                if roots is None:
                     self._found(f"{noun} that fail their check", pattern_id)
                     continue
-                if not all(root_id and self._sound_nodes[root_id] for root_id in root_ids):
+                if not all(roots):
                     self._found(f"{noun} whose nodes are damaged or missing", pattern_id)
                 if pattern_id is not None and pattern_id not in self._names:
                     self._found(f"{noun} of no pattern")

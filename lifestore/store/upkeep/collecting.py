@@ -6,20 +6,23 @@ the highest rank of all that reach it, and totals the bytes of each rank. All be
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from itertools import count
 from math import log2
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Table, delete
+import numpy as np
+from sqlalchemy import Connection, Table
 
 from lifestore.errors import InputError
-from lifestore.store import records, runs, schema
-from lifestore.store.connections import empty_log, run_interruptibly
+from lifestore.store import node_index, records, runs, schema
+from lifestore.store.connections import empty_log, run_interruptibly, sweeping
 from lifestore.store.database import Database
-from lifestore.store.rows import Row, damage, delete_rows, listed, pack, stream, unpack
-from lifestore.store.upkeep import node_scan, references, stats
-from lifestore.store.upkeep.node_scan import Marks, Progress
+from lifestore.store.node_batches import json_array
+from lifestore.store.rows import Row, damage, delete_rows, pack, stream, unpack
+from lifestore.store.upkeep import references, stats
+from lifestore.store.upkeep.stages import Progress, reported
+from lifestore.store.upkeep.survey import Spill, Survey
 
 _GARBAGE = 0
 _RESULTS = 1
@@ -55,39 +58,51 @@ def collect(
     before = after = stats.size_on_disk(db)
     dropped: Counter[str] = Counter()
     budget = max_size
-    transaction = db.reading if dry_run else db.writing
-    while db.exists:
-        with transaction() as connection, nullcontext() if dry_run else db.unpinned():
-            plan = _Plan(db, connection, progress)
-            least = plan.least_rank_within(budget)
-            dropped += plan.rows_below(least)
-            after = min(before, plan.bytes_from(least))
-            if dry_run:
+    with db.as_found() if dry_run else nullcontext(db) as db:
+        while db.exists:
+            with (
+                db.reading() if dry_run else db.writing() as connection,
+                nullcontext() if dry_run else db.unpinned(),
+                sweeping(connection),
+                closing(Spill()) as spill,
+            ):
+                plan = _Plan(db, connection, Survey(connection, "marking", progress, spill))
+                least = plan.least_rank_within(budget)
+                dropped += plan.rows_below(least)
+                after = min(before, plan.bytes_from(least))
+                if dry_run:
+                    break
+                plan.sweep(least, progress)
+            after = _compact(
+                db, progress, has_slack=bool(dropped) or (max_size is not None and max_size < before)
+            )
+            if max_size is None or after <= max_size or least == _ESSENTIAL:
                 break
-            plan.sweep(least)
-        _compact(db, progress)
-        after = stats.size_of_pages(db)
-        if max_size is None or after <= max_size or least == _ESSENTIAL:
-            break
-        budget = plan.bytes_from(least) * max_size // after - 1  # The estimate was low by that much.
+            budget = plan.bytes_from(least) * max_size // after - 1  # The estimate was low by that much.
+            del plan
     counts = (dropped[table] for table in ("nodes", "results", "snapshots", "figures"))
     return CollectReport._make((*counts, before, after, max_size is None or after <= max_size))
 
 
-def _compact(db: Database, progress: Progress | None) -> None:
+def _compact(db: Database, progress: Progress | None, *, has_slack: bool) -> int:
+    """Returns the new size."""
     if progress:
         progress("compacting", 0)
-    with db.outside_transactions(writes=True) as connection:
-        run_interruptibly(connection, "VACUUM")
+    with db.outside_transactions(writes=True) as connection, sweeping(connection):
+        if has_slack or connection.exec_driver_sql("PRAGMA freelist_count").scalar():
+            run_interruptibly(connection, "VACUUM")
         empty_log(connection)
+    return stats.size_of_pages(db)
 
 
 class _Plan:
-    def __init__(self, db: Database, connection: Connection, progress: Progress | None) -> None:
-        self._db = db
-        self._connection = connection
-        self._progress = progress
-        self._node_ranks = Marks()
+    def __init__(self, db: Database, connection: Connection, survey: Survey) -> None:
+        if survey.faults or not survey.is_index_whole:
+            raise damage(
+                "the nodes do not match their digests or their index, so gc cannot tell what is needed"
+            )
+        self._db, self._connection, self._survey = db, connection, survey
+        survey.marks.fill(_GARBAGE)
         self._rows: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._bytes: Counter[int] = Counter()
         kept = stats.parts(connection, but=("digests", "results", "snapshots", "figures")).values()
@@ -126,20 +141,20 @@ class _Plan:
             }
         )
 
-    def sweep(self, least: int) -> None:
+    def sweep(self, least: int, progress: Progress | None) -> None:
         connection, doomed = self._connection, self.rows_below(least)
         for table, rank_of in self._rank_of.items():
             for rows in stream(connection, table) if doomed[table.name] else ():
                 delete_rows(connection, table, [row for row in rows if rank_of(row) < least])
         if not doomed["nodes"]:
             return
-        ranks = self._node_ranks
-        for index in (schema.recent_digests, schema.settled_digests):
-            for rows in stream(connection, index):
-                delete_rows(connection, index, [row for row in rows if ranks[row[1]] < least])
-        for ids in node_scan.id_ranges(connection, "freeing", self._progress):
-            if garbage := [row_id for row_id in ids if ranks[row_id] < least]:
-                connection.execute(delete(schema.nodes).where(schema.nodes.c.id.in_(listed(garbage))))
+        survey = self._survey
+        for start, ranks in reported(progress, "freeing", survey.marks_of_chunks(), len(survey.starts)):
+            if len(offsets := np.flatnonzero(ranks < least)):
+                sql = "DELETE FROM nodes WHERE id IN (SELECT ? + value FROM json_each(?))"
+                connection.exec_driver_sql(sql, (start, json_array(offsets)))
+        for index, digests, places in survey.index_entries(progress, "freeing digests"):
+            node_index.remove(connection, index.name, digests[survey.marks[places] < least].tobytes())
 
     def _rank_snapshots(self) -> dict[tuple[int, object], int]:
         """Every second spare snapshot goes first, then every second of the rest, and so on."""
@@ -162,29 +177,25 @@ class _Plan:
         return ranks
 
     def _mark_roots(self, table: Table) -> None:
+        marks, counts, rank_of = self._survey.marks, self._rows[table.name], self._rank_of[table]
         for rows in stream(self._connection, table):
-            for row, root_ids in references.root_ids(self._connection, table, rows):
-                if root_ids is None:
+            for row, places in references.with_roots(table, rows, self._survey.locate):
+                if places is None:
                     raise damage(f"a row of {table.name} fails its check, so gc cannot tell what it needs")
-                rank = self._rank_of[table](row)
-                self._rows[table.name][rank] += 1
+                rank = rank_of(row)
+                counts[rank] += 1
                 self._bytes[rank] += _REFERENCE_BYTES
-                for root_id in filter(None, root_ids):
-                    self._node_ranks.raise_to(root_id, rank)
+                for place in places:
+                    marks[place] = max(marks[place], rank)
 
     def _mark_nodes(self) -> None:
-        ranks, counts, sizes = self._node_ranks, self._rows["nodes"], self._bytes
-        for rows in node_scan.scan(self._connection, "marking", self._progress, parents_first=True):
-            for row, children in node_scan.linked(self._connection, rows):
-                if children is None:
-                    raise damage("a node's row does not match its digest, so gc cannot tell what it needs")
-                rank = ranks[row.id]
-                counts[rank] += 1
-                sizes[rank] += len(row.content) + stats.ROW_OVERHEAD + _INDEX_ENTRY_BYTES
-                for child in children:
-                    ranks.raise_to(child, rank)
-        if counts.total() != self._connection.exec_driver_sql("SELECT count(*) FROM nodes").scalar():
-            raise damage("some node rows cannot be read, so gc cannot tell what they need")
+        counts, sizes = np.zeros((2, _ESSENTIAL + 1), np.int64)
+        for ranks, lengths in self._survey.spread_marks():
+            np.add.at(counts, ranks, 1)
+            np.add.at(sizes, ranks, lengths.astype(np.int64) + stats.ROW_OVERHEAD + _INDEX_ENTRY_BYTES)
+        for rank in np.flatnonzero(counts).tolist():
+            self._rows["nodes"][rank] = int(counts[rank])
+            self._bytes[rank] += int(sizes[rank])
 
 
 def _rank_result(row: Row) -> int:

@@ -11,7 +11,7 @@ from lifestore.store.database import Database
 from lifestore.store.fates import Fate
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import batches, insert, listed, opened, sealed
-from lifestore.store.upkeep.node_scan import Progress
+from lifestore.store.upkeep.stages import Progress
 
 _PATTERNS_PER_TRANSACTION = 256
 _ROWS_PER_TRANSACTION = 1024

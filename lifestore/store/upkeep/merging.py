@@ -1,25 +1,31 @@
 """`merge`: brings another store's patterns, snapshots, fates and results into this one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
 
 from lifestore.errors import DamageError, InputError, NotFoundError, StoreError
 from lifestore.integers import abbreviate
 from lifestore.rules import LIFE, Rule, parse_rule
-from lifestore.store import catalogue, records, results, snapshots
+from lifestore.store import catalogue, node_index, records, results, schema, snapshots
+from lifestore.store.connections import sweeping
 from lifestore.store.database import Database
-from lifestore.store.results import Result
-from lifestore.store.rows import batches
-from lifestore.store.upkeep import checking
+from lifestore.store.node_batches import have_rows, json_array
+from lifestore.store.rows import Row, insert, stream
+from lifestore.store.upkeep import checking, node_scan, references
 from lifestore.store.upkeep.copying import copy_patterns
-from lifestore.store.upkeep.node_scan import Progress
+from lifestore.store.upkeep.kernels.layout import CHUNK
 from lifestore.store.upkeep.sampling import Recompute, verify_sample
+from lifestore.store.upkeep.stages import Progress, reported
+from lifestore.store.upkeep.survey import Spill, Survey
 
-_RESULTS_PER_TRANSACTION = 1024
+_RESULTS_AT_ONCE = 4096
+_MOST_RECENT = 1 << 18
+"""More new digests than this are settled at once, since they come in order."""
 
 
 class MergeReport(NamedTuple):
@@ -36,15 +42,16 @@ class MergeReport(NamedTuple):
 
 
 def merge(db: Database, path: Path, recompute: Recompute, progress: Progress | None = None) -> MergeReport:
-    """Verifies first, and writes nothing if the other store fails. If it is stopped, a repeat finishes it."""
+    """Verifies first. Then it writes all in one transaction, or nothing."""
     if not path.exists():
         raise NotFoundError(f"there is no store at {path}")
     if db.path and db.path.exists() and path.samefile(db.path):
         raise InputError(f"{path} is this store itself")
-    with Database(path, upgrade=False) as source, source.reading() as connection:
+    with Database(path, upgrade=False) as source, source.reading() as connection, closing(Spill()) as spill:
         if not source.exists:
             raise StoreError(f"{path} is not a lifestore store: it is empty")
-        if problems := checking.check(source, progress=progress).problems:
+        inspection = checking.Inspection(source, progress, spill)
+        if problems := inspection.report.problems:
             raise DamageError(f"{path} is damaged, so nothing was merged. It has {'; '.join(problems)}")
         _compare_snapshots(source, db)
         sql = "SELECT rule_key, count(*) FROM results GROUP BY rule_key"
@@ -55,17 +62,15 @@ def merge(db: Database, path: Path, recompute: Recompute, progress: Progress | N
         recomputed = {key: verify_sample(source, rules[key], recompute) for key in counts if key in rules}
         trusted = {key for key, number in recomputed.items() if number}
         total = sum(counts[key] for key in trusted)
-        if any(results.any_for(db, key) for key in trusted):
-            for _ in _new_results(source, db, trusted):  # Finds any contradiction before the first write.
-                pass
-
-        copied = copy_patterns(source, db, sorted(records.where(connection), key=lambda r: r.id), progress)
-        added = 0
-        for rule_key, new in _new_results(source, db, trusted):
-            if progress:
-                progress("copying results", added / total)
-            results.save(db, rule_key, new)
-            added += len(new)
+        with db.writing() as writer, sweeping(connection), sweeping(writer):
+            _copy_nodes(connection, inspection.survey, trusted, writer, progress)
+            copied = copy_patterns(
+                source, db, sorted(records.where(connection), key=lambda r: r.id), progress
+            )
+            offered = reported(
+                progress, "copying results", _results(connection, trusted), total / _RESULTS_AT_ONCE
+            )
+            added = sum(insert(writer, schema.results, _lacking(db, rows), "REPLACE") for rows in offered)
     return MergeReport(
         copied.patterns,
         copied.snapshots,
@@ -102,17 +107,54 @@ def _compare_snapshots(source: Database, db: Database) -> None:
                 )
 
 
-def _new_results(source: Database, db: Database, trusted: set[bytes]) -> Iterator[tuple[bytes, list[Result]]]:
-    """Batches of those that this store lacks, each with its rule's key."""
-    with closing(results.every(source)) as stored:
-        for rule_key, of_rule in groupby(stored, key=itemgetter(0)):
-            for batch in batches(of_rule, _RESULTS_PER_TRANSACTION) if rule_key in trusted else ():
-                yield rule_key, _lacking(db, rule_key, [result for _, result in batch])
+def _copy_nodes(
+    reader: Connection, survey: Survey, trusted: set[bytes], writer: Connection, progress: Progress | None
+) -> None:
+    """The trees of the results and snapshots. Rows go over as they are, in order, and then their digests."""
+    marks = survey.marks
+    marks.fill(0)
+    for table, chosen in (
+        (schema.results, _results(reader, trusted)),
+        (schema.snapshots, stream(reader, schema.snapshots)),
+    ):
+        for rows in chosen:
+            marks[
+                [p for _, places in references.with_roots(table, rows, survey.locate) for p in places or ()]
+            ] = 1
+    if not sum(np.count_nonzero(needed) for needed, _ in survey.spread_marks()):
+        return
+    if last_id := writer.exec_driver_sql("SELECT max(id) FROM nodes").scalar() or 0:
+        for _, digests, places in survey.index_entries(progress, "comparing nodes"):
+            needed = marks[places] > 0
+            marks[places[needed]] = ~have_rows(writer, digests[needed])
+    # A row's new id is the last one before its chunk plus its mark, which now counts the chunk's new rows.
+    last_ids = [0, last_id]
+    for start, ranks in reported(progress, "copying nodes", survey.marks_of_chunks(), len(survey.starts)):
+        if count := int(np.count_nonzero(ranks)):
+            chunk = node_scan.read_chunk(reader, start)
+            chunk.append_to(writer, ranks[chunk.ids - start] > 0)
+            ranks *= ranks.cumsum(dtype=np.uint16)
+        last_ids.append(last_ids[-1] + count)
+    index = schema.settled_digests if last_ids[-1] - last_id > _MOST_RECENT else schema.recent_digests
+    before_chunk = np.array(last_ids)
+    for _, digests, places in survey.index_entries(progress, "indexing nodes"):
+        is_new = marks[places] > 0
+        ids = before_chunk[places[is_new] // CHUNK] + marks[places[is_new]]
+        node_index.add(writer, digests[is_new].tobytes(), json_array(ids), index.name)
+    node_index.settle(writer, last_id + 1, last_ids[-1] + 1)
 
 
-def _lacking(db: Database, rule_key: bytes, offered: list[Result]) -> list[Result]:
-    theirs = {(result.node, result.step): result for result in offered}
-    for ours in results.find(db, rule_key, list(theirs)):
-        if theirs.pop((ours.node, ours.step)).value != ours.value:
+def _results(connection: Connection, rule_keys: set[bytes]) -> Iterator[Sequence[Row]]:
+    """Batches of rows, each of one rule."""
+    for key in sorted(rule_keys):
+        with connection.exec_driver_sql("SELECT * FROM results WHERE rule_key = ?", (key,)) as found:
+            while rows := found.cursor.fetchmany(_RESULTS_AT_ONCE):
+                yield rows
+
+
+def _lacking(db: Database, offered: Sequence[Row]) -> Iterable[Row]:
+    theirs = {(row[2], row[1]): row for row in offered}
+    for ours in results.find(db, offered[0][0], list(theirs)):
+        if results.from_row(db, theirs.pop((ours.node, ours.step))).value != ours.value:
             raise DamageError("the two stores disagree about a result, so nothing was merged")
-    return list(theirs.values())
+    return theirs.values()

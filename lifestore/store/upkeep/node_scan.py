@@ -1,105 +1,70 @@
-"""A pass over every node row that verifies it, for `check`, `gc` and repair, in little memory."""
+"""Reading node rows and their index as arrays, a chunk at a time, and around unreadable pages."""
 
-from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError
 from lifestore.store import node_index
-from lifestore.store.connections import explained
-from lifestore.store.node_codec import (
-    BRANCH,
-    CHILD_DIGEST_BYTES,
-    TILE,
-    UNREADABLE,
-    decode_branch,
-    decode_tile,
-)
-from lifestore.tree.node import EMPTY_DIGEST, digest_of
-from lifestore.tree.tile import TILE_BYTES
+from lifestore.store.connections import driver_of, explained
+from lifestore.store.node_batches import digest_order, json_array
+from lifestore.store.node_codec import BRANCH, TILE
+from lifestore.store.upkeep import kernels
+from lifestore.store.upkeep.kernels.layout import CHUNK, Workspace
+from lifestore.tree.node import DIGEST_BYTES
 
-Progress = Callable[[str, float], None]
-"""Takes the name of a stage of upkeep, and the fraction of it that is done."""
+Integers = NDArray[np.int64]
+Digests = NDArray[np.int64]
+"""Two words for each."""
+T = TypeVar("T")
 
-Key = TypeVar("Key")
-
-_CHUNK = 1 << 15
+NO_ROW = -1
 _PROBES = 16  # A run of keys is given up when this many, evenly spread, cannot be read.
 _MOST_ROWS_PER_PAGE = 256
-_PAGE_BITS = 14
-_PLACE_MASK = (1 << _PAGE_BITS) - 1
+_PREFIXES = 1 << 24
+
+# A tuple for each row would cost several times as much as SQLite's joining them into two blobs. The second
+# has a number for each row: its id within the chunk, its length, and its kind or else 3.
+_JOINED_ROWS = f"""SELECT count(*), CAST(group_concat(content, '') AS BLOB), CAST(group_concat(
+    nodes.id - ?1 << 32 | CASE WHEN typeof(content) = 'blob' AND (kind = {TILE} OR kind = {BRANCH})
+    THEN length(content) << 2 | kind ELSE ifnull(length(CAST(content AS BLOB)), 0) << 2 | 3 END) AS BLOB)"""
 
 
-class NodeRow(NamedTuple):
-    id: int
-    kind: Any
-    content: Any
-    digest: bytes | None
-    """That of its content, or None if that makes no sense."""
-    children: Sequence[bytes]
-    """Without the empty ones."""
+class Chunk(NamedTuple):
+    """The rows among `CHUNK` ids from `start`, with their content end to end."""
+
+    start: int
+    ids: Integers
+    kinds: Integers
+    lengths: Integers
+    blob: bytes
+
+    def digests(self) -> tuple[Digests, Digests]:
+        """Those of the content, which are zero if it makes no sense, and four children's for each row."""
+        count = len(self.ids)
+        own, children = np.zeros((count, 2), np.int64), np.zeros((4 * count, 2), np.int64)
+        blob = np.frombuffer(self.blob, np.uint8)
+        kernels.digest_rows(Workspace(), blob, self.kinds, self.lengths, count, own, children)
+        return own, children
+
+    def append_to(self, connection: Connection, chosen: NDArray[np.bool_]) -> None:
+        """Inserts some of the rows into another store, under its next ids."""
+        starts = self.lengths.cumsum() - self.lengths + 1
+        connection.exec_driver_sql(
+            "INSERT OR FAIL INTO nodes (kind, content)"
+            " SELECT value & 3, substr(?1, value >> 20, value >> 2 & 0x3ffff) FROM json_each(?2)",
+            (self.blob, json_array((starts << 20 | self.lengths << 2 | self.kinds)[chosen])),
+        )
 
 
-class Marks:
-    """A 16-bit number for each node row, by id, at first 0."""
-
-    def __init__(self) -> None:
-        self._pages: defaultdict[int, array[int]] = defaultdict(lambda: array("H", bytes(2 << _PAGE_BITS)))
-
-    def __getitem__(self, row_id: int) -> int:
-        return self._pages[row_id >> _PAGE_BITS][row_id & _PLACE_MASK]
-
-    def raise_to(self, row_id: int, mark: int) -> None:
-        page = self._pages[row_id >> _PAGE_BITS]
-        if page[row_id & _PLACE_MASK] < mark:
-            page[row_id & _PLACE_MASK] = mark
-
-
-def scan(
-    connection: Connection, stage: str, progress: Progress | None, *, parents_first: bool = False
-) -> Iterator[list[NodeRow]]:
-    """All rows that can be read, in chunks, children first unless told otherwise."""
-    for ids in id_ranges(connection, stage, progress, descending=parents_first):
-        rows = [_examine(*row) for row in _around_damage(lambda part: _fetch(connection, part), ids)]
-        yield rows[::-1] if parents_first else rows
-
-
-def id_ranges(
-    connection: Connection, stage: str, progress: Progress | None, *, descending: bool = False
-) -> Iterator[range]:
-    chunks = _chunks(connection)
-    for done, ids in enumerate(reversed(chunks) if descending else chunks):
-        if progress:
-            progress(stage, done / len(chunks))
-        yield ids
-
-
-def locate(connection: Connection, digests: set[bytes]) -> dict[bytes, int]:
-    """The ids that the index gives to those digests that it has."""
-
-    def fetch(part: Sequence[bytes]) -> list[tuple[bytes, int]]:
-        entries = zip(part, node_index.ids(connection, b"".join(part)), strict=True)
-        return [(digest, row_id) for digest, row_id in entries if type(row_id) is int]
-
-    return dict(_around_damage(fetch, sorted(digests)))
-
-
-def linked(connection: Connection, rows: Sequence[NodeRow]) -> Iterator[tuple[NodeRow, list[int] | None]]:
-    """Each row with its children's ids, or with None if it is not what the index says, or lacks a child."""
-    wanted = {row.digest for row in rows if row.digest}.union(*(row.children for row in rows))
-    id_of = locate(connection, wanted).get
-    for row in rows:
-        children = [id_of(child, row.id) for child in row.children]
-        is_sound = row.digest and id_of(row.digest) == row.id and (not children or max(children) < row.id)
-        yield row, children if is_sound else None
-
-
-def _chunks(connection: Connection) -> list[range]:
-    """Ranges that cover the ids in use. Collecting garbage leaves long gaps between them."""
+def chunk_starts(connection: Connection) -> list[int]:
+    """Those of the chunks that have rows. Collecting garbage leaves long gaps between them."""
 
     def first_from(start: int) -> int | None:
         try:
@@ -110,49 +75,91 @@ def _chunks(connection: Connection) -> list[range]:
             return start if start < most_rows else None
 
     most_rows = connection.exec_driver_sql("PRAGMA page_count").scalar_one() * _MOST_ROWS_PER_PAGE
-    chunks: list[range] = []
-    start = 0
-    while (first := first_from(start)) is not None:
+    starts = [-CHUNK]
+    while (first := first_from(starts[-1] + CHUNK)) is not None:
         # Aligned, so that one damaged id cannot hide the rows before it.
-        start = max(start, first - first % _CHUNK) + _CHUNK
-        chunks.append(range(start - _CHUNK, start))
-    return chunks
+        starts.append(max(starts[-1] + CHUNK, first - first % CHUNK))
+    return starts[1:]
 
 
-def _fetch(connection: Connection, ids: Sequence[int]) -> list[Any]:
-    # One by one, as a tree is loaded: a damaged id would end a scan of the range early.
-    sql = "SELECT nodes.* FROM json_each(?) AS item CROSS JOIN nodes ON nodes.id = item.value"
-    return list(connection.exec_driver_sql(sql, (str(list(ids)),)).cursor.fetchall())
+def read_chunk(connection: Connection, start: int) -> Chunk:
+    """In one sweep, which a damaged id or page may cut short."""
+    sql = f"{_JOINED_ROWS} FROM nodes WHERE id BETWEEN ?1 AND ?1 + {CHUNK - 1}"
+    return _chunk(start, _attempt(partial(_all, connection, sql, start)) or [])
 
 
-def _around_damage(fetch: Callable[[Sequence[Key]], list[Any]], keys: Sequence[Key]) -> list[Any]:
+def salvage_chunk(connection: Connection, start: int) -> Chunk:
+    """Row by row, as a tree is loaded."""
+    sql = f"{_JOINED_ROWS} FROM json_each(?2) CROSS JOIN nodes ON nodes.id = ?1 + value"
+    parts = _around_damage(
+        lambda offsets: _all(connection, sql, start, json_array(offsets)), np.arange(CHUNK)
+    )
+    return _chunk(start, parts)
+
+
+def _chunk(start: int, parts: Sequence[tuple[int, bytes | None, bytes]]) -> Chunk:
+    blob = b"".join([content for _, content, _ in parts if content])
+    numbers = _numbers(b",".join([text for _, _, text in parts if text]), sum(part[0] for part in parts))
+    offsets, lengths = numbers >> 32, (numbers & 0xFFFFFFFF) >> 2
+    if lengths.sum() != len(blob) or (offsets // CHUNK).any():
+        return _chunk(start, [])
+    return Chunk(start, start + offsets, numbers & 3, lengths, blob)
+
+
+def _numbers(text: bytes, most: int) -> Integers:
+    numbers = np.empty(most, np.int64)
+    return numbers[: kernels.read_numbers(np.frombuffer(text, np.uint8), len(text), numbers, most)]
+
+
+def index_slices(connection: Connection, index: Table, slices: int) -> Iterator[tuple[Digests, Integers]]:
+    """The digests in order, with their ids, in that many parts. One that damage has garbled is empty."""
+    sql = (
+        "SELECT count(*), CAST(group_concat(digest, '') AS BLOB), CAST(group_concat(id) AS BLOB)"
+        f" FROM {index.name} WHERE digest >= ? AND digest < ?"
+    )
+    bounds = [(_PREFIXES * i // slices).to_bytes(3) for i in range(slices)] + [b"\xff" * (DIGEST_BYTES + 1)]
+    for span in pairwise(bounds):
+        [(count, blob, text)] = _attempt(partial(_all, connection, sql, *span)) or [(0, None, None)]
+        ids = _numbers(text or b"", count)
+        is_whole = count and len(blob or b"") == DIGEST_BYTES * count == DIGEST_BYTES * len(ids)
+        yield (as_digests(blob), ids) if is_whole else (as_digests(b""), ids[:0])
+
+
+def as_digests(blob: bytes) -> Digests:
+    return np.frombuffer(blob, np.int64).reshape(-1, 2)
+
+
+def locate(connection: Connection, digests: Digests) -> Integers:
+    """The ids that the index gives them, or `NO_ROW`."""
+    ids = np.full(len(digests), NO_ROW)
+
+    def fetch(part: Integers) -> list[Any]:
+        found = node_index.ids(connection, digests[part].tobytes())
+        ids[part] = [row_id if type(row_id) is int else NO_ROW for row_id in found]
+        return []
+
+    if len(digests):
+        _around_damage(fetch, digest_order(digests))
+    return ids
+
+
+def _all(connection: Connection, sql: str, *parameters: object) -> list[Any]:
+    return driver_of(connection).execute(sql, parameters).fetchall()
+
+
+def _attempt(fetch: Callable[[], list[T]]) -> list[T] | None:
+    with suppress(DamageError), explained(None):
+        return fetch()
+    return None
+
+
+def _around_damage(fetch: Callable[[Integers], list[T]], keys: Integers) -> list[T]:
     """What `fetch` finds, but for the keys that lead it to pages that SQLite cannot read."""
-
-    def attempt(part: Sequence[Key]) -> list[Any] | None:
-        with suppress(DamageError), explained(None):
-            return fetch(part)
-        return None
-
-    found = attempt(keys)
+    found = _attempt(partial(fetch, keys))
     if found is not None:
         return found
-    if all(attempt([key]) is None for key in keys[:: len(keys) // _PROBES or 1]):
+    probes = range(0, len(keys), len(keys) // _PROBES or 1)
+    if all(_attempt(partial(fetch, keys[i : i + 1])) is None for i in probes):
         return []
     half = len(keys) // 2
     return _around_damage(fetch, keys[:half]) + _around_damage(fetch, keys[half:])
-
-
-def _examine(row_id: int, kind: Any, content: Any) -> NodeRow:
-    try:
-        if kind == TILE:
-            bitmap = decode_tile(content)
-            if len(bitmap) == TILE_BYTES:
-                return NodeRow(row_id, kind, content, digest_of(bitmap), ())
-        elif kind == BRANCH:
-            fields = decode_branch(content)
-            if sum(fields[4:8]) == fields[8]:
-                children = [child for child in fields[:4] if child != EMPTY_DIGEST]
-                return NodeRow(row_id, kind, content, digest_of(content[:CHILD_DIGEST_BYTES]), children)
-    except UNREADABLE:
-        pass
-    return NodeRow(row_id, kind, content, None, ())

@@ -1,15 +1,16 @@
 """The sealed rows, and the trees that they refer to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from numpy.typing import NDArray
 from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError
 from lifestore.store import schema
 from lifestore.store.connections import driver_of, explained
 from lifestore.store.rows import Row, is_sound
-from lifestore.store.upkeep import node_scan
+from lifestore.store.upkeep.node_scan import Digests, as_digests
 from lifestore.tree.node import EMPTY_DIGEST
 
 _BATCH = 4096
@@ -25,14 +26,14 @@ def _roots(table: Table, row: Row) -> list[bytes]:
     return [digest for _, digest, _ in roots(row) if digest != EMPTY_DIGEST] if roots else []
 
 
-def root_ids(
-    connection: Connection, table: Table, rows: Sequence[Row]
-) -> Iterator[tuple[Row, list[int | None] | None]]:
-    """Each row with the ids of its roots' rows, or with None if it fails its check."""
+def with_roots(
+    table: Table, rows: Sequence[Row], look_up: Callable[[Digests], NDArray[Any]]
+) -> Iterator[tuple[Row, list[int] | None]]:
+    """Each row with what `look_up` says of its roots, or with None if it fails its check."""
     needs = [_roots(table, row) if is_sound(row) else None for row in rows]
-    id_of = node_scan.locate(connection, {digest for digests in needs for digest in digests or ()}).get
+    found = iter(look_up(as_digests(b"".join([digest for each in needs for digest in each or ()]))).tolist())
     for row, digests in zip(rows, needs, strict=True):
-        yield row, None if digests is None else [id_of(digest) for digest in digests]
+        yield row, None if digests is None else [next(found) for _ in digests]
 
 
 def readable_rows(connection: Connection, table: Table) -> Iterator[list[Row]]:

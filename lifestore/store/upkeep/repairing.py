@@ -7,22 +7,26 @@ other, so a pattern is lost only with the nodes of its first generation.
 import json
 from collections import Counter
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError
 from lifestore.integers import abbreviate
 from lifestore.state import Metadata, State
-from lifestore.store import catalogue, fates, nodes, records, runs, schema, snapshots
+from lifestore.store import catalogue, fates, node_index, nodes, records, runs, schema, snapshots
 from lifestore.store.connections import beside, connect, driver_of, empty_log, explained
 from lifestore.store.database import Database
+from lifestore.store.node_batches import digest_order, have_rows, json_array
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import Row, insert, is_sound, unpack
 from lifestore.store.snapshots import Snapshot
-from lifestore.store.upkeep import node_scan, references
-from lifestore.store.upkeep.node_scan import Progress
+from lifestore.store.upkeep import kernels, node_scan, references
+from lifestore.store.upkeep.stages import Progress, reported
+from lifestore.tree.keys import KeyTable
 
 RECOVERED_TAG = "recovered"
 
@@ -72,25 +76,31 @@ class _Salvage:
 
     def _copy_nodes(self, progress: Progress | None) -> None:
         """A row that damage has made into some other valid node stays, as garbage that nothing refers to."""
-        for rows in node_scan.scan(self._damaged, "repairing", progress):
-            mentioned = {row.digest for row in rows if row.digest}.union(*(row.children for row in rows))
-            present = set(node_scan.locate(self._rebuilt, mentioned))
-            kept = []
-            for row in rows:
-                if row.digest and row.digest not in present and present.issuperset(row.children):
-                    present.add(row.digest)
-                    kept.append(row)
-            insert(self._rebuilt, schema.nodes, (row[:3] for row in kept))
-            insert(self._rebuilt, schema.settled_digests, sorted((row.digest, row.id) for row in kept))
-            self._dropped["nodes"] += len(rows) - len(kept)
+        starts, next_id = node_scan.chunk_starts(self._damaged), 1
+        for start in reported(progress, "repairing", starts, len(starts)):
+            chunk = node_scan.salvage_chunk(self._damaged, start)
+            own, children = chunk.digests()
+            table = KeyTable()
+            nodes_here, their_children = table.number(own), table.number(children)
+            mentioned = table.keys[: table.count]
+            # A row that makes no sense has the digest of an empty node, and so is passed over.
+            has_row = have_rows(self._rebuilt, mentioned) | ~mentioned.any(axis=1)
+            kept = np.empty(len(own), np.bool_)
+            kernels.keep_whole(has_row, nodes_here, their_children, len(own), kept)
+            chunk.append_to(self._rebuilt, kept)
+            order = digest_order(own := own[kept])
+            node_index.add(self._rebuilt, own[order].tobytes(), json_array(order + next_id))
+            node_index.settle(self._rebuilt, next_id, next_id + len(own))
+            next_id += len(own)
+            self._dropped["nodes"] += len(kept) - len(own)
 
     def _copy(self, table: Table) -> None:
         for rows in references.readable_rows(self._damaged, table):
             kept = []
-            for row, root_ids in references.root_ids(self._rebuilt, table, rows):
-                if root_ids is not None and None not in root_ids:
+            for row, roots in references.with_roots(table, rows, partial(have_rows, self._rebuilt)):
+                if roots is not None and all(roots):
                     kept.append(row)
-                elif root_ids and table is schema.snapshots:
+                elif roots and table is schema.snapshots:
                     self._cellless.setdefault(row[0], []).append(snapshots.from_row(self._scratch, row))
             insert(self._rebuilt, table, kept, "IGNORE")
             self._dropped[table.name] += len(rows) - len(kept)
