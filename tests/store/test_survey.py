@@ -59,7 +59,7 @@ def wide(db, trees):
     """With a huge gap in its ids, both indexes in use, and garbage among what is needed."""
     nodes.save(db, trees[:3])
     for table in ("nodes", "recent_digests"):
-        sql(db.path, f"UPDATE {table} SET id = id + (1 << 40) WHERE id > 3000")
+        sql(db.path, f"UPDATE {table} SET id = id + {10**12} WHERE id > 3000")
     sql(db.path, "INSERT INTO settled_digests SELECT * FROM recent_digests WHERE digest < x'60'")
     sql(db.path, "DELETE FROM recent_digests WHERE digest < x'60'")
     nodes.save(db, trees)
@@ -111,11 +111,11 @@ def test_one_damaged_row_is_found_stops_gc_and_is_repaired(wide, trees, statemen
         row_id for digest, row_id in sql(wide.path, "SELECT * FROM settled_digests") if digest in needed
     ]
     sql(wide.path, statement.format(id=random.Random(statement).choice(entries)))
-    before = sql(wide.path, "SELECT * FROM nodes")
+    before = sql(wide.path, "SELECT id, kind, hex(content) FROM nodes")
     assert check(wide).touched == ["p"]
     with pytest.raises(DamageError):
         collect(wide)
-    assert sql(wide.path, "SELECT * FROM nodes") == before
+    assert sql(wide.path, "SELECT id, kind, hex(content) FROM nodes") == before
     assert check(wide, repair=True).ok
     kept = digests_under(stored_roots(wide))
     assert (needed <= kept) == ("settled_digests" in statement)

@@ -29,13 +29,14 @@ from lifestore.store import schema
 from lifestore.store.connections import explained
 from lifestore.store.upkeep import kernels, node_scan
 from lifestore.store.upkeep.kernels.layout import CHUNK, CHUNK_BITS, EMPTY, MISSING, SUMS, WAYS
-from lifestore.store.upkeep.node_scan import Chunk, Digests, Integers
+from lifestore.store.upkeep.node_scan import NO_ROW, Chunk, Digests, Integers
 from lifestore.store.upkeep.stages import Progress, reported
 
 Places = NDArray[np.uint32]
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+_LEAST_BUCKETS = 1 << 16
 MOST_BUCKETS = 1 << 19
 _CHUNKS_PER_SLICE = 4
 _AHEAD = 2
@@ -58,10 +59,11 @@ class Survey:
         self.marks = np.zeros(CHUNK * len(self._bounds), np.uint16)
         self.marks[EMPTY] = 1
         self.rows = self.faults = 0
+        self._misdirected = np.zeros(0, np.int64)  # First words of digests whose entries name other rows.
         self._sums = np.zeros(SUMS, np.int64)
         self._slices = len(self.starts) // _CHUNKS_PER_SLICE + 1
         entries = [self._read_index(index, progress) for index in schema.INDEXES]
-        buckets = min(1 << round(log2(len(self.marks) / WAYS)), MOST_BUCKETS)
+        buckets = min(max(1 << round(log2(len(self.marks) / WAYS)), _LEAST_BUCKETS), MOST_BUCKETS)
         self._cache = np.zeros((buckets, WAYS, 2), np.int64)
         chunks = (node_scan.read_chunk(connection, start) for start in self.starts)
         for chunk, digests in _meanwhile(Chunk.digests, reported(progress, stage, chunks, len(self.starts))):
@@ -70,7 +72,10 @@ class Survey:
         self.is_index_whole = min(entries) >= 0 and sum(entries) == self.rows
 
     def locate(self, digests: Digests) -> Places:
-        return self.places(node_scan.locate(self._connection, digests))
+        places = self.places(node_scan.locate(self._connection, digests))
+        if len(self._misdirected):
+            places[np.isin(digests[:, 0], self._misdirected)] = MISSING
+        return places
 
     def places(self, ids: Integers) -> Places:
         chunks = self._bounds.searchsorted(ids, "right") - 1
@@ -121,7 +126,9 @@ class Survey:
             return chunk.ids, chunk.lengths, own, children
         chunk = node_scan.salvage_chunk(self._connection, chunk.start)
         own, children = chunk.digests()
-        is_right = node_scan.locate(self._connection, own) == chunk.ids
+        ids = node_scan.locate(self._connection, own)
+        is_right = ids == chunk.ids
+        self._misdirected = np.append(self._misdirected, own[~is_right & (ids != NO_ROW), 0])[:CHUNK]
         self.rows += len(own)
         self.faults += len(own) - int(is_right.sum())
         return chunk.ids[is_right], chunk.lengths[is_right], own[is_right], children[is_right.repeat(4)]
