@@ -121,6 +121,22 @@ def test_one_damaged_row_is_found_stops_gc_and_is_repaired(wide, trees, statemen
     assert (needed <= kept) == ("settled_digests" in statement)
 
 
+@pytest.mark.parametrize("table", ["nodes", "recent_digests"])
+def test_two_pages_that_have_changed_places_stop_gc(wide, table):
+    wide.close()
+    data = bytearray(wide.path.read_bytes())
+    [(root,)] = sql(wide.path, "SELECT rootpage FROM sqlite_master WHERE name = ?", table)
+    page = (root - 1) * 4096
+    # The root's first two cells each start with the number of a child page.
+    cells = [page + int.from_bytes(data[page + at : page + at + 2]) for at in (12, 14)]
+    first, second = (slice(cell, cell + 4) for cell in cells)
+    data[first], data[second] = data[second], data[first]
+    wide.path.write_bytes(data)
+    with pytest.raises(DamageError):
+        collect(wide)
+    assert wide.path.read_bytes() == data
+
+
 def test_a_row_that_precedes_its_child_is_damage(db):
     add(db, "glider", GLIDER)
     for table in ("nodes", "recent_digests"):

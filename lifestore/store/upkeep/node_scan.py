@@ -101,7 +101,7 @@ def _chunk(start: int, parts: Sequence[tuple[int, bytes | None, bytes]]) -> Chun
     blob = b"".join([content for _, content, _ in parts if content])
     numbers = _numbers(b",".join([text for _, _, text in parts if text]), sum(part[0] for part in parts))
     offsets, lengths = numbers >> 32, (numbers & 0xFFFFFFFF) >> 2
-    if lengths.sum() != len(blob) or (offsets // CHUNK).any():
+    if lengths.sum() != len(blob) or (offsets // CHUNK).any() or not _is_sorted(offsets):
         return _chunk(start, [])
     return Chunk(start, start + offsets, numbers & 3, lengths, blob)
 
@@ -112,7 +112,7 @@ def _numbers(text: bytes, most: int) -> Integers:
 
 
 def index_slices(connection: Connection, index: Table, slices: int) -> Iterator[tuple[Digests, Integers]]:
-    """The digests in order, with their ids, in that many parts. One that damage has garbled is empty."""
+    """The digests in order, with their ids, in parts. Those that damage has garbled are left out."""
     sql = (
         "SELECT count(*), CAST(group_concat(digest, '') AS BLOB), CAST(group_concat(id) AS BLOB)"
         f" FROM {index.name} WHERE digest >= ? AND digest < ?"
@@ -122,7 +122,13 @@ def index_slices(connection: Connection, index: Table, slices: int) -> Iterator[
         [(count, blob, text)] = _attempt(partial(_all, connection, sql, *span)) or [(0, None, None)]
         ids = _numbers(text or b"", count)
         is_whole = count and len(blob or b"") == DIGEST_BYTES * count == DIGEST_BYTES * len(ids)
-        yield (as_digests(blob), ids) if is_whole else (as_digests(b""), ids[:0])
+        if is_whole and blob >= span[0] and _is_sorted(np.frombuffer(blob, ">u8")[::2]):
+            yield as_digests(blob), ids
+
+
+def _is_sorted(keys: NDArray[Any]) -> bool:
+    """A sweep still meets the rows of a page that is out of place, but a look-up does not."""
+    return bool((keys[:-1] <= keys[1:]).all())
 
 
 def as_digests(blob: bytes) -> Digests:

@@ -113,7 +113,7 @@ class Survey:
     def _note_entries(self, index: Table, entries: tuple[Digests, Integers]) -> None:
         digests, ids = entries
         kernels.tally(self._sums, digests, ids, len(ids), 1)
-        if self._spill and len(ids):
+        if self._spill:
             self._spill.add(index, digests, self.places(ids))
 
     def _verified(
