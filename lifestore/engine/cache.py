@@ -170,6 +170,12 @@ class Cache:
         is_short = records["south"] == layout.SHORT_JUMP
         return np.asarray(np.where(is_short, records["north"] >> 32, results["level"] - 2))
 
+    def advanced_nodes(self, results: NDArray[Any]) -> Ids:
+        """Of logged results."""
+        records = self.records[results["record"]]
+        is_short = records["south"] == layout.SHORT_JUMP
+        return np.where(is_short, records["north"] & layout.LOW_HALF, results["record"]).astype(np.uint32)
+
     def stubs_among(self, nodes: Ids) -> NDArray[np.bool_]:
         return np.asarray(self.records["south"][nodes] == layout.STUB)
 

@@ -55,10 +55,11 @@ class Candidates:
         return list(map(Candidate, bridge.digests(nodes), steps, trees, costs)), used
 
     def _values_and_nodes(self, logged: NDArray[Any]) -> NDArray[np.uint32]:
-        records = self._cache.records[logged["record"]]
-        is_short = records["south"] == layout.SHORT_JUMP
-        nodes = np.where(is_short, records["north"] & layout.LOW_HALF, logged["record"])
-        return np.column_stack([records["result"], nodes]).astype(np.uint32)
+        cache = self._cache
+        return np.column_stack([cache.records["result"][logged["record"]], cache.advanced_nodes(logged)])
+
+    def newly_logged(self) -> NDArray[Any]:
+        return self._log[: self._cache.shared.logged]
 
     def collect(self) -> None:
         """Empties the kernels' log, and sorts.
@@ -70,7 +71,7 @@ class Candidates:
         cache = self._cache
         if not cache.shared.logged:
             return
-        logged: NDArray[Any] = np.concatenate([self._unsaved, self._log[: cache.shared.logged]])
+        logged: NDArray[Any] = np.concatenate([self._unsaved, self.newly_logged()])
         cache.shared.logged = 0
         busiest = np.max([view(worker.results_by_level)[logged["level"]] for worker in self._workers], axis=0)
         logged = logged[(logged["cost"] >= layout.COSTLY) | (busiest < layout.RARE)]

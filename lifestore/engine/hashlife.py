@@ -14,6 +14,7 @@ from lifestore.engine.candidates import Candidates
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
 from lifestore.engine.scheduler import Scheduler
+from lifestore.engine.thrashing import ThrashWatch
 from lifestore.errors import LimitError
 from lifestore.native.layout import pointer
 from lifestore.stepper.tiles import stepper
@@ -70,6 +71,7 @@ class Engine:
         shared.mixed_bits, shared.mixed_key = pointer(self._mixed_bits), layout.ODD_STEP
         self._root, self._level = layout.EMPTY, MIN_ROOT_LEVEL
         self._jump: _Jump | None = None
+        self._watch = ThrashWatch(self.cache, self._bridge, 0)
         self._alone = True
         self.before_eviction: Callable[[], None] = lambda: None
         self.evictions = 0
@@ -148,6 +150,7 @@ class Engine:
             shared.mixed_key -= 1
 
         self._jump = _Jump(step, reach, margin)
+        self._watch = ThrashWatch(self.cache, self._bridge, reach)
         self._ask(self._jump)
 
     def _ask(self, jump: _Jump) -> None:
@@ -191,6 +194,8 @@ class Engine:
         self._bridge.trim()
         if cache.has_room():
             return
+        self._watch.note(self.candidates.newly_logged())
+        self._watch.count_eviction()
         self.before_eviction()
         self.candidates.collect()
         tasks = self._scheduler.tasks[self._scheduler.open_tasks()]

@@ -70,3 +70,8 @@ def pointer(array: NDArray[Any]) -> Any:
 def view(field: Any) -> NDArray[Any]:
     """An in-place array field as a NumPy array over the same memory."""
     return np.ctypeslib.as_array(field)
+
+
+def bytes_of(array: NDArray[Any]) -> memoryview:
+    """The memory of a contiguous array, whatever its items and shape."""
+    return np.frombuffer(array, np.uint8).data

@@ -16,16 +16,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore import stopping
-from lifestore.native.layout import pointer
+from lifestore.native.layout import bytes_of, pointer
 from lifestore.tree import kernels
 from lifestore.tree.kernels.layout import HERE, LIMB_BITS, LIMB_BYTES, Entry, Hasher, Nodes
 from lifestore.tree.keys import KeyTable, Numbers, grown
-from lifestore.tree.node import EMPTY_DIGEST, Loader, Node, empty
+from lifestore.tree.node import DIGEST_BYTES, EMPTY_DIGEST, Loader, Node, empty
 from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_WORDS
 
 _ENTRY = np.dtype(Entry)
 _CHILDREN = Struct("4I")
-_DETAILS = Struct("qHHH")
+_DETAILS = Struct("16xqHHH")
+"""The two halves of an `Entry`. Single values come far quicker from memory views than from NumPy."""
 _ALL = sys.maxsize
 
 
@@ -90,13 +91,15 @@ class Batch:
         self._digests.reserve(nodes)
         if len(self.digests) > len(self.entries):
             self.entries = grown(self.entries, len(self.digests))
-            layout.entries = pointer(self.entries.view(np.uint8))
+            self._entry_bytes, self._digest_bytes = bytes_of(self.entries), bytes_of(self.digests)
+            layout.entries = pointer(self.entries)
         if layout.bitmap_count + tiles > len(self.bitmaps):
             self.bitmaps = grown(self.bitmaps, layout.bitmap_count + tiles)
             layout.bitmaps = pointer(self.bitmaps)
         if layout.limb_count + limbs > len(self._limbs):
             self._limbs = grown(self._limbs, layout.limb_count + limbs)
             layout.limbs, layout.limb_room = pointer(self._limbs), len(self._limbs)
+            self._limb_view = self._limbs.data
 
     def add(
         self, levels: NDArray[np.uint16], children: Numbers, bitmaps: NDArray[Any], numbers: Numbers
@@ -211,20 +214,14 @@ class Batch:
         """`level` is for number 0, which has none of its own."""
         if not number:
             return empty(level)
-        first_limb, limbs, level, source = _DETAILS.unpack_from(
-            self._entry_bytes, number * _ENTRY.itemsize + _CHILDREN.size
-        )
-        digest = self.digests[number].tobytes()
-        population = int.from_bytes(self._limbs[first_limb : first_limb + limbs].data, "little")
+        first_limb, limbs, level, source = _DETAILS.unpack_from(self._entry_bytes, number * _ENTRY.itemsize)
+        digest = self._digest_bytes[number * DIGEST_BYTES : (number + 1) * DIGEST_BYTES].tobytes()
+        population = int.from_bytes(self._limb_view[first_limb : first_limb + limbs], "little")
         if source != HERE:
             return Node(level, digest, population, None, [*self._sources][source - 1])
         node = _Held(level, digest, population, None, self)
         node.number = number
         return node
-
-    @property
-    def _entry_bytes(self) -> memoryview:
-        return self.entries.view(np.uint8).data
 
     def load(self, stubs: Sequence[Node]) -> None:
         made: dict[int, Node] = {}

@@ -5,19 +5,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lifestore.native.layout import pointer
+from lifestore.native.layout import bytes_of, pointer
 from lifestore.tree import kernels
 from lifestore.tree.kernels.layout import Keys
 
 Numbers = NDArray[np.uint32]
 
+GROWTH = 3
+
 
 def grown(array: NDArray[Any], rows: int) -> NDArray[Any]:
-    """The array if it has that many rows, and else a copy of at least twice its length, ending in zeros."""
+    """The array if it has that many rows, and else a longer copy. Its zeros take no memory until used."""
     if rows <= len(array):
         return array
-    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
-    larger.view(np.uint8)[: array.view(np.uint8).shape[0]] = array.view(np.uint8)
+    larger = np.zeros((max(rows, GROWTH * len(array)), *array.shape[1:]), array.dtype)
+    if len(array):
+        bytes_of(larger)[: array.nbytes] = bytes_of(array)
     return larger
 
 

@@ -7,10 +7,11 @@ import weakref
 import numpy as np
 import pytest
 
+import lifestore
 from lifestore import patterns
-from lifestore.engine import bridge, hashlife, memory
+from lifestore.engine import bridge, hashlife, memory, thrashing
 from lifestore.engine.kernels import layout
-from lifestore.errors import InputError
+from lifestore.errors import InputError, LimitError
 from lifestore.evolution.evolver import Evolver
 from lifestore.evolution.settings import MIN_MEMORY, Settings
 from lifestore.rules import LIFE
@@ -20,6 +21,7 @@ from lifestore.store.database import Database
 from lifestore.tree.cells import from_cells
 from lifestore.tree.geometry import Box
 from lifestore.tree.mosaic import from_array, to_array
+from lifestore.tree.node import levels
 
 
 def large_soup(side, seed=1):
@@ -122,6 +124,42 @@ def test_a_deep_tree_in_a_tiny_cache_neither_thrashes_nor_overruns():
     places = [(chance.getrandbits(1500), chance.getrandbits(1500)) for _ in range(8)]
     start = State(LIFE, 0, from_cells((x + i, y) for x, y in places for i in range(3)))
     assert Evolver(settings=Settings(MIN_MEMORY, 2)).advance(start, 2**20).root == start.root
+
+
+def test_a_cache_that_can_only_thrash_says_so():
+    with lifestore.open(threads=1) as store, pytest.raises(LimitError, match="cache is too small"):
+        store["gosper-gun"].evolve(10**300, memory=MIN_MEMORY)
+
+
+def test_a_shorter_jump_that_thrashes_gets_one_warning(caplog, monkeypatch):
+    monkeypatch.setattr(thrashing, "HOPELESS_STEP", 2000)
+    monkeypatch.setattr(thrashing, "EVICTIONS_PER_VERDICT", 4)
+    engine = hashlife.Engine(LIFE.phases, MIN_MEMORY, 1)
+    engine.place(patterns.load("gosper-gun")[0].root)
+    engine.begin(1 << 1000)
+    while engine.evictions < 30:
+        assert not engine.run(50_000)
+    assert ["cache is too small" in message for message in caplog.messages] == [True]
+
+
+def test_many_evictions_alone_are_no_thrashing(caplog, monkeypatch):
+    monkeypatch.setattr(thrashing, "EVICTIONS_PER_VERDICT", 4)
+    engine = hashlife.Engine(LIFE.phases, MIN_MEMORY, 1)
+    run(engine, large_soup(1024).root, 14)
+    assert engine.evictions > 12
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_shared_nodes_are_named_once_however_few_names_fit(stored, tmp_path, monkeypatch):
+    monkeypatch.setattr(hashlife, "FREE_NAME_BYTES", 10_000)
+    monkeypatch.setattr(hashlife, "NAMES_SHARE", 1 << 30)
+    monkeypatch.setattr(bridge, "CHUNK", 16)
+    gun = patterns.load("gosper-gun")[0]
+    with Database(tmp_path / "life.db") as db, Evolver(db if stored else None, Settings(1 << 28)) as evolver:
+        after = evolver.advance(gun, 30 * 10**40)
+        assert evolver.engine_for(LIFE)._bridge.marked <= sum(map(len, levels(after.root)))
+    assert after.population == 36 + 5 * 10**40
 
 
 def test_a_dropped_evolver_frees_its_cache_at_once():

@@ -1,0 +1,61 @@
+"""Noticing that the cache loses results as fast as a jump finds them."""
+
+import logging
+from typing import Any
+
+from numpy.typing import NDArray
+
+from lifestore.engine.bridge import Bridge
+from lifestore.engine.cache import Cache
+from lifestore.engine.kernels import layout
+from lifestore.errors import LimitError
+
+EVICTIONS_PER_VERDICT = 32
+WASTEFUL_SHARE = 0.5
+"""Of the costly results since the last verdict, those that had been found before."""
+HOPELESS_STEP = 64
+"""The waste compounds from level to level, so a jump of 2^this generations cannot bear it."""
+NAMING_SHARE = 8
+MOST_REMEMBERED = 1 << 18
+_TOO_SMALL = "the cache is too small for this run: it loses results and finds them again and again"
+
+
+class ThrashWatch:
+    """Follows one jump. Once that has had many evictions, it remembers the costly results by digest."""
+
+    def __init__(self, cache: Cache, bridge: Bridge, step: int) -> None:
+        self._cache, self._bridge, self._step = cache, bridge, step
+        self._seen: set[tuple[bytes, int]] = set()
+        self._evictions = self._finished = self._repeated = 0
+        self._has_warned = False
+
+    def note(self, logged: NDArray[Any]) -> None:
+        """Takes results that have just been finished. One too large to digest counts as new."""
+        if self._evictions < EVICTIONS_PER_VERDICT:
+            return
+        cache, seen = self._cache, self._seen
+        costly = logged[logged["cost"] >= layout.COSTLY]
+        nodes = cache.advanced_nodes(costly)
+        is_named = self._bridge.name(nodes, cache.entries // NAMING_SHARE)
+        keys = [
+            *zip(self._bridge.digests(nodes[is_named]), cache.steps(costly[is_named]).tolist(), strict=True)
+        ]
+        self._finished += len(costly)
+        self._repeated += sum(key in seen for key in keys)
+        if len(seen) < MOST_REMEMBERED:
+            seen.update(keys)
+
+    def count_eviction(self) -> None:
+        self._evictions += 1
+        if self._evictions % EVICTIONS_PER_VERDICT:
+            return
+        finished, repeated, self._finished, self._repeated = self._finished, self._repeated, 0, 0
+        if repeated <= WASTEFUL_SHARE * finished:
+            return
+        if self._step >= HOPELESS_STEP:
+            raise LimitError(f"{_TOO_SMALL}, and would never finish. Give it more memory")
+        if not self._has_warned:
+            self._has_warned = True
+            logging.getLogger("lifestore").warning(
+                "%s. More memory would be faster.", _TOO_SMALL.capitalize()
+            )
