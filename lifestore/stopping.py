@@ -12,7 +12,7 @@ from __future__ import annotations
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial, wraps
@@ -26,6 +26,7 @@ _Arguments = ParamSpec("_Arguments")
 _Item = TypeVar("_Item")
 
 SIGNALS = signal.SIGINT, signal.SIGTERM
+_ITEMS_BETWEEN_CHECKS = 4096
 
 _conditions: ContextVar[tuple[float, tuple[Callable[[], object], ...]]] = ContextVar(
     "conditions", default=(inf, ())
@@ -40,6 +41,13 @@ def check() -> None:
         watch()
     if time.monotonic() >= end:
         raise Stopped("stopped at the time limit")
+
+
+def checked(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    """The items in slices, with a `check` before each. It suits work of some microseconds an item."""
+    for start in range(0, len(items), _ITEMS_BETWEEN_CHECKS):
+        check()
+        yield items[start : start + _ITEMS_BETWEEN_CHECKS]
 
 
 def remaining() -> float | None:

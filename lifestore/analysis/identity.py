@@ -1,7 +1,7 @@
 """Which patterns are one object: under translation, the rule's symmetries and, if periodic, phase."""
 
 from lifestore.analysis import cycles, keys
-from lifestore.analysis.derive import PERIODIC_KINDS, cycle_of, find_placement, lookalikes
+from lifestore.analysis.derive import PERIODIC_KINDS, Families, cycle_of, find_placement
 from lifestore.analysis.orbit import find_orbit
 from lifestore.analysis.timeline import WORK_PER_SECOND, Engine, Moment, Timeline
 from lifestore.patterns import load, names
@@ -16,7 +16,7 @@ _PHASE_SEARCH_WORK = 2 * WORK_PER_SECOND
 
 
 def stored_matches(db: Database, state: State, fate: Fate, engine: Engine) -> set[str]:
-    suspects = list(lookalikes(db, state))
+    suspects = Families(db).of(state).members
     firsts = snapshots.firsts(db, suspects)
     matches = {
         record.name for record, first in zip(suspects, firsts, strict=True) if find_placement(first, state)

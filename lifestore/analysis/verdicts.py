@@ -25,20 +25,17 @@ def dead(timeline: Timeline, empty: Moment) -> Fate:
     death = timeline.earliest(
         lambda moment: not moment.population, timeline.first.generation, empty.generation
     )
-    return _fate(timeline, "dies", lifespan=death.generation)
+    return Fate("dies", lifespan=death.generation)
 
 
 def unknown(timeline: Timeline, reached: Moment, keep: bool, exhausted_budget: float | None) -> Fate:
     roots = (reached.root,) if keep else ()
-    return _fate(
-        timeline, "unknown", checked_to=reached.generation, roots=roots, details={"budget": exhausted_budget}
-    )
+    return Fate("unknown", checked_to=reached.generation, roots=roots, details={"budget": exhausted_budget})
 
 
 def growing(timeline: Timeline, growth: Growth) -> Fate:
     dx, dy = next(iter(growth.sources)) if len(growth.sources) == 1 else (None, None)
-    return _fate(
-        timeline,
+    return Fate(
         "gun" if growth.sources == {(0, 0)} else "puffer",
         period=growth.period,
         dx=dx,
@@ -58,8 +55,7 @@ def settled(settlement: Settlement) -> Fate:
         motion = Motion(period, motions[0].dx * times, motions[0].dy * times)
         return _periodic(timeline, motion, _packed(timeline, groups, settlement.generation))
     details, packed = _packed(timeline, groups, settlement.generation)
-    return _fate(
-        timeline,
+    return Fate(
         "settles",
         lifespan=beginning.generation,
         census=_commonest_first(objects.census(settlement.islands)),
@@ -88,8 +84,7 @@ def cyclic(timeline: Timeline, moment: Moment, motion: Motion) -> Fate:
         and period * beginning.population <= _MAX_TRACED
     ):
         census = objects.census_of_cycle(timeline.rule, beginning.generation, beginning.cells, period)
-    return _fate(
-        timeline,
+    return Fate(
         "settles",
         lifespan=beginning.generation,
         census=census and _commonest_first(census),
@@ -105,8 +100,8 @@ def _periodic(timeline: Timeline, motion: Motion, in_groups: tuple[dict[str, Any
     details, packed = in_groups or _packed_cycle(timeline, timeline.first, motion, orbit)
     apgcode = orbit.apgcode if orbit else None
     kind = "spaceship" if dx or dy else "oscillator" if period > 1 else "still-life"
-    fate = _fate(timeline, kind, period=period, dx=dx, dy=dy, apgcode=apgcode, details=details, phases=packed)
-    return fate._replace(keys=(*fate.keys, keys.object_key(timeline.rule, motion, apgcode)))
+    fate = Fate(kind, period=period, dx=dx, dy=dy, apgcode=apgcode, details=details, phases=packed)
+    return fate._replace(keys=(keys.object_key(timeline.rule, motion, apgcode),))
 
 
 def _orbit(timeline: Timeline, moment: Moment, motion: Motion) -> Orbit | None:
@@ -139,8 +134,3 @@ def _packed(timeline: Timeline, groups: Sequence[Group], generation: int) -> tup
 
 def _commonest_first(census: Mapping[str, int]) -> dict[str, int]:
     return dict(sorted(census.items(), key=lambda entry: (-entry[1], entry[0])))
-
-
-def _fate(timeline: Timeline, kind: str, **fields: Any) -> Fate:
-    first = timeline.first
-    return Fate(kind, keys=(keys.shape_key(timeline.rule, first.root, first.box),), **fields)

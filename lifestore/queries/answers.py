@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from bisect import bisect_right
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lifestore import stopping
@@ -12,20 +12,27 @@ from lifestore.integers import MAX_INTEGER
 from lifestore.queries.call import CallContext
 from lifestore.rules import Rule
 from lifestore.state import Metadata, State
-from lifestore.store import catalogue, snapshots
+from lifestore.store import catalogue, fates, snapshots
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord
 from lifestore.store.snapshots import Figures, Snapshot
-from lifestore.tree import geometry, transform
+from lifestore.tree import geometry
 from lifestore.tree.geometry import Box
 
 if TYPE_CHECKING:
-    from lifestore.analysis.derive import Deriver
+    from lifestore.analysis.derive import Copies, Known, Recipe
 
 Origin = Literal["stored", "derived", "computed"]
 
 _SECONDS_WORTH_A_SNAPSHOT = 2.0
 _FIGURES_IN_A_PAGE = 32
+
+# Deriving moves trees in Python, so Hashlife is quicker over a short step: for a large pattern at once, and
+# for a series as soon as deriving has lost about the time that the engine takes to start.
+_SHORT_STEP = 256
+_LARGE_POPULATION = 1 << 18
+_SECONDS_TO_START = 0.1
+_SECONDS_A_STEP = 0.001
 
 
 class Subject(NamedTuple):
@@ -81,7 +88,7 @@ class Answerer:
         self.record = subject.record or catalogue.with_state(call.database, subject.first)
         """That of the stored pattern whose generations these are, under whatever name."""
         self._has_answered = False
-        self._unsaved_seconds = 0.0
+        self._unsaved_seconds = self._seconds_lost = 0.0
         self._page: dict[int, Figures] = {}  # All the figures that are kept between the ends of the span.
         self._page_span = 0, -1
 
@@ -90,19 +97,18 @@ class Answerer:
 
     def covering(self, generation: int) -> Found:
         """A universe that is right inside the window. It may or may not have the cells outside."""
-        return self._from_snapshot(generation) or self._derived(generation) or self._computed(generation)
+        return self._from_snapshot(generation) or self._worked_out(generation)
 
     def answer(self, generation: int) -> Answer:
-        return self.known_answer(generation) or self._answer_from(self._computed(generation))
+        return self._stored_answer(generation) or self._answer_from(self._worked_out(generation))
 
     def known_answer(self, generation: int) -> Answer | None:
         """None where it would have to be computed."""
-        if found := self._from_snapshot(generation):
-            return self._answer_from(found)
-        if answer := self._from_figures(generation):
+        if answer := self._stored_answer(generation):
             return answer
-        found = self._derived(generation)
-        return found and self._answer_from(found)
+        recipe = self._known and self._known.from_fate(generation)
+        recipe = recipe or self._copies.recipe(generation)
+        return recipe and self._answer_from(self._derived(generation, recipe))
 
     def start_for(self, generation: int) -> State:
         """The latest known generation up to this one. Trees in memory win over equal ones in the store."""
@@ -124,6 +130,10 @@ class Answerer:
     def _latest_stored(self, generation: int) -> int:
         position = bisect_right(self._stored, generation)
         return self._stored[position - 1] if position else self._first.generation
+
+    def _stored_answer(self, generation: int) -> Answer | None:
+        found = self._from_snapshot(generation)
+        return self._answer_from(found) if found else self._from_figures(generation)
 
     def _from_snapshot(self, generation: int) -> Found | None:
         if self._has_answered:  # One stored answer is quicker than any time limit, but many are not.
@@ -149,26 +159,49 @@ class Answerer:
         return kept and self._answer_of(kept, "stored")
 
     @cached_property
-    def _deriver(self) -> Deriver:
-        from lifestore.analysis.derive import Deriver
+    def _known(self) -> Known | None:
+        from lifestore.analysis.derive import Known
 
-        return Deriver(self._database, self.record, self._first)
+        return self.record and Known(self._database, self.record, fates.get(self._database, self.record.id))
 
-    def _derived(self, generation: int) -> Found | None:
-        state = self._deriver.state_at(generation)
-        return state and Found(state, "derived")
+    @cached_property
+    def _copies(self) -> Copies:
+        from lifestore.analysis.derive import Copies
 
-    def _computed(self, generation: int) -> Found:
+        return Copies(self._call.families, self._first, self.record)
+
+    def _step_to(self, generation: int) -> int:
+        """How many generations would have to be computed."""
+        in_hand = self.latest.generation if self.latest and self.latest.generation <= generation else 0
+        return generation - max(in_hand, self._latest_stored(generation))
+
+    def _worked_out(self, generation: int) -> Found:
+        """Derived or computed, whichever costs less."""
+        known, step = self._known, self._step_to(generation)
+        recipe = known and known.from_fate(generation)
+        if not recipe and (step > _SHORT_STEP or self._first.population < _LARGE_POPULATION):
+            recipe = self._copies.recipe(generation)
+        if recipe and self._seconds_lost > _SECONDS_TO_START and step <= _SHORT_STEP:
+            return self._computed(generation, self.window)._replace(origin="derived")
+        if recipe:
+            return self._derived(generation, recipe)
+        # With a period too long for stored phases, the first period may be nearer.
+        if known and (reduced := known.in_first_period(generation)) and self._step_to(reduced[0]) < step:
+            earlier, placement = reduced
+            moved = partial(placement.follow, lambda box: self._computed(earlier, box).state.root)
+            return self._derived(generation, moved)._replace(origin="computed")
+        return self._computed(generation, self.window)
+
+    def _derived(self, generation: int, recipe: Recipe) -> Found:
+        began = time.thread_time()
+        state = State(self._first.rule, generation, recipe(self.window))
+        self._seconds_lost += time.thread_time() - began - _SECONDS_A_STEP
+        if not self.window:
+            self.latest = state
+        return Found(state, "derived")
+
+    def _computed(self, generation: int, window: Box | None) -> Found:
         self._call.save_if_due()
-        # With a period too long for stored phases, only the first period is ever computed.
-        if shortcut := self._deriver.shortcut(generation):
-            earlier, dx, dy = shortcut
-            window = self.window and self.window._replace(x=self.window.x - dx, y=self.window.y - dy)
-            root = transform.shift(self._advance(earlier, window).state.root, dx, dy)
-            return Found(State(self._first.rule, generation, root), "computed")
-        return self._advance(generation, self.window)
-
-    def _advance(self, generation: int, window: Box | None) -> Found:
         evolver, start = self._call.evolver, self.start_for(generation)
         # On a bounded grid the light cone wraps round, so a series is better off with whole generations.
         if window and not start.rule.grid:

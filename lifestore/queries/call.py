@@ -15,6 +15,7 @@ from lifestore.store.database import Database
 from lifestore.store.snapshots import Figures, Snapshot
 
 if TYPE_CHECKING:
+    from lifestore.analysis.derive import Families
     from lifestore.evolution.evolver import Evolver
 
 _SECONDS_BETWEEN_SAVES = 0.5
@@ -57,6 +58,12 @@ class CallContext(ExitStack):
         from lifestore.evolution.evolver import Evolver
 
         return self.enter_context(Evolver(self.database, self.settings))
+
+    @cached_property
+    def families(self) -> Families:
+        from lifestore.analysis.derive import Families
+
+        return Families(self.database)
 
     def results(self) -> tuple[int, int]:
         """How many have been computed, and how many loaded from the store."""

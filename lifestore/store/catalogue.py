@@ -8,9 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, select
 
 from lifestore.errors import InputError, LimitError, NotFoundError
-from lifestore.rules import Rule
 from lifestore.state import Metadata, State
-from lifestore.store import records, snapshots
+from lifestore.store import records, shapes, snapshots
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord as PatternRecord
 from lifestore.store.records import encodable
@@ -18,6 +17,7 @@ from lifestore.store.rows import insert, listed, next_id, pack
 from lifestore.store.schema import patterns
 from lifestore.store.snapshots import Snapshot
 from lifestore.tree.geometry import Box, bounding_box
+from lifestore.tree.shape import fingerprint
 
 MAX_LABEL_LENGTH = 1000
 """In characters, for names and tags."""
@@ -54,13 +54,17 @@ def add_many(db: Database, newcomers: Sequence[NewPattern]) -> list[tuple[Patter
     ]
     if not newcomers:
         return []
+    # A stub comes from a store, and its fingerprint with it.
+    fingerprints = [each.state.root.content and fingerprint(each.state.root, each.box) for each in newcomers]
     with db.writing() as connection:
         namesakes = _Namesakes(connection, [newcomer.name for newcomer in newcomers])
         outcomes = [namesakes.place(newcomer) for newcomer in newcomers]
         namesakes.write()
         # A duplicate's snapshot is saved too: that brings back a pattern which damage has taken.
         firsts = (Snapshot(newcomer.state, newcomer.box) for newcomer in newcomers)
-        snapshots.save_many(db, zip((record.id for record, _ in outcomes), firsts, strict=True))
+        ids = [record.id for record, _ in outcomes]
+        snapshots.save_many(db, zip(ids, firsts, strict=True))
+        shapes.save(db, [pair for pair in zip(ids, fingerprints, strict=True) if pair[1] is not None])
         return outcomes
 
 
@@ -196,17 +200,6 @@ def with_state(db: Database, state: State) -> PatternRecord | None:
             (state.root.digest, state.rule.name, pack(state.generation)),
         ).all()
     return next((r for r in map(records.from_row, rows) if r.digest == state.root.digest), None)
-
-
-def alike(db: Database, rule: Rule, population: int, width: int, height: int) -> list[PatternRecord]:
-    """The patterns without a fate that could be moved, rotated or reflected copies of such a one."""
-    with db.reading() as connection:
-        rows = connection.exec_driver_sql(
-            "SELECT * FROM patterns WHERE population = ? AND long_side = ? AND short_side = ? AND rule = ?"
-            " AND NOT EXISTS (SELECT 1 FROM fates WHERE pattern_id = id) ORDER BY name",
-            (pack(population), pack(max(width, height)), pack(min(width, height)), rule.name),
-        ).all()
-    return [records.from_row(row) for row in rows]
 
 
 def get(db: Database, name: str) -> PatternRecord:

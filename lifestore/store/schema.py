@@ -138,6 +138,14 @@ fate_keys = Table(
     sqlite_with_rowid=False,
 )
 
+shapes = Table(
+    "shapes",
+    metadata,
+    _owner(primary_key=True),
+    *_required(Integer, "fingerprint", "checksum"),
+    Index("ix_shapes_fingerprint", "fingerprint"),
+)
+
 alembic_version = Table("alembic_version", metadata, Column("version_num", String(32), primary_key=True))
 
 TEXT_INDEX = "fts5(name, title, author, comments, tokenize='unicode61 remove_diacritics 2')"
@@ -172,6 +180,7 @@ ROLES = {
     snapshots: Role("snapshots", "snapshots", lambda row: [(row[8], row[2], unpack(row[3]))], is_copied=True),
     figures: Role("rows of figures", "figures", is_copied=True),
     patterns: Role("patterns", "patterns"),
+    shapes: Role("fingerprints", "patterns", is_copied=True, since="2"),
     runs: Role("runs", "runs"),
     fates: Role("fates", "fates", _roots_of_fate),
     phases: Role("fates' phases", "fates"),

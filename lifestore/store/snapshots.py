@@ -1,5 +1,6 @@
 """A pattern's stored generations: snapshots, which have their trees, and figures, which do not."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -102,6 +103,14 @@ def _missing(record: PatternRecord, generation: int) -> DamageError:
 def generations(db: Database, pattern_id: int) -> list[int]:
     """Those that have snapshots, in order."""
     return [snapshot.state.generation for snapshot in of_pattern(db, pattern_id)]
+
+
+def generations_of_many(db: Database, pattern_ids: Iterable[int]) -> list[tuple[int, int]]:
+    """The pattern and generation of each snapshot. They are unchecked, so only good for asking `at`."""
+    with db.reading() as connection:
+        sql = "SELECT pattern_id, generation FROM json_each(?) CROSS JOIN snapshots ON pattern_id = value"
+        rows = connection.exec_driver_sql(sql, (json.dumps(list(pattern_ids)),)).all()
+    return [(pattern_id, unpack(generation)) for pattern_id, generation in rows]
 
 
 def of_pattern(db: Database, pattern_id: int) -> list[Snapshot]:

@@ -6,6 +6,7 @@ from lifestore.tree.node import Node, tile
 from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_SIDE
 
 _FIRST_COLUMN = sum(1 << TILE_SIDE * y for y in range(TILE_SIDE))
+_WHOLE = (1 << 8 * TILE_BYTES) - 1
 _REVERSED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -37,11 +38,22 @@ def lowest_bit(bits: int) -> int:
 
 def overlap(nw: int, ne: int, sw: int, se: int, x: int, y: int) -> int:
     """The tile that starts at (x, y) within a square of four."""
-    kept = rectangle(0, 0, TILE_SIDE - x, TILE_SIDE)
+    kept = _first_columns(TILE_SIDE - x)
     north = nw >> x & kept | ne << TILE_SIDE - x & ~kept
     south = sw >> x & kept | se << TILE_SIDE - x & ~kept
-    whole = (1 << 8 * TILE_BYTES) - 1
-    return ((north & whole) >> TILE_SIDE * y | south << TILE_SIDE * (TILE_SIDE - y)) & whole
+    return ((north & _WHOLE) >> TILE_SIDE * y | south << TILE_SIDE * (TILE_SIDE - y)) & _WHOLE
+
+
+def spread(bits: int, x: int, y: int) -> tuple[int, int, int, int]:
+    """The square of four tiles in which this one starts at (x, y)."""
+    west = bits & _first_columns(TILE_SIDE - x)
+    west, east = west << x + TILE_SIDE * y, (bits ^ west) >> TILE_SIDE - x << TILE_SIDE * y
+    return west & _WHOLE, east & _WHOLE, west >> 8 * TILE_BYTES, east >> 8 * TILE_BYTES
+
+
+@cache
+def _first_columns(count: int) -> int:
+    return rectangle(0, 0, count, TILE_SIDE)
 
 
 def flip_rows(bitmap: bytes) -> bytes:

@@ -6,6 +6,7 @@ from itertools import compress, groupby
 from operator import itemgetter
 from struct import Struct
 
+from lifestore.stopping import check
 from lifestore.tree import bitmaps
 from lifestore.tree.geometry import Box, Placed, descend, squares
 from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, join, load
@@ -48,6 +49,7 @@ def from_squares(placed: Mapping[tuple[int, int], Node]) -> Node:
         return empty(MIN_ROOT_LEVEL)
     gap = empty(next(iter(nodes.values())).level)
     while not nodes.keys() <= set(_AROUND_CENTRE):
+        check()
         families: dict[tuple[int, int], list[Node]] = {}
         for (column, row), node in nodes.items():
             families.setdefault((column >> 1, row >> 1), [gap] * 4)[(column & 1) + 2 * (row & 1)] = node

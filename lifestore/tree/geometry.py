@@ -1,12 +1,14 @@
 """Where a root's cells are: its box, a window on it, and its squares."""
 
+from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
+from lifestore.stopping import check, checked
 from lifestore.tree import bitmaps
-from lifestore.tree.node import ROOT_CENTRE_Y, Node, crop, empty, load
-from lifestore.tree.rebuild import rebuild
+from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, load
+from lifestore.tree.rebuild import Bits, rebuild
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 QUADRANTS = (0, 0), (1, 0), (0, 1), (1, 1)
@@ -18,8 +20,8 @@ _EDGES = ((0, 2), (1, 3)), ((0, 1), (2, 3)), ((1, 3), (0, 2)), ((2, 3), (0, 1))
 Placed = list[tuple[int, int, Node]]
 """Non-empty nodes of one level, each with its top-left cell. They may be stubs."""
 
-_Edges = tuple[int, int, int, int]
-_Clipped = tuple[Node, _Edges]
+_Clipped = tuple[Node, tuple[int, ...]]
+"""A node, and which of a window's edges cut it."""
 
 
 class Box(NamedTuple):
@@ -42,6 +44,7 @@ def bounding_box(root: Node) -> Box | None:
     outermost = [[root]] * 4
     margins = [0] * 4
     for level in range(root.level, TILE_LEVEL, -1):
+        check()
         load(node for nodes in outermost for node in nodes)
         for edge, (near, far) in enumerate(_EDGES):
             children = _occupied(outermost[edge], near)
@@ -67,38 +70,41 @@ def _occupied(nodes: list[Node], quadrants: tuple[int, int]) -> list[Node]:
 
 def window(root: Node, box: Box) -> Node:
     """The cells inside `box`, where they are."""
+    (x, y), side = corner(root), 1 << root.level
+    left, top = box.x - x, box.y - y
+    trims = [max(trim, 0) for trim in (left, top, side - left - box.width, side - top - box.height)]
+    if trims[0] + trims[2] >= side or trims[1] + trims[3] >= side:
+        return empty(MIN_ROOT_LEVEL)
+    margins = [Bits(trim, root.level) for trim in trims]
 
     def shortcut(part: _Clipped, level: int) -> Node | None:
-        node, (left, top, right, bottom) = part
-        if not node.population or left >= right or top >= bottom:
-            return empty(level)
-        return node if left == top == 0 and right == bottom == 1 << level else None
-
-    def quarter(part: _Clipped, level: int) -> list[_Clipped]:
         node, edges = part
-        half = 1 << level - 1
-        return [
-            (child, _clip(edges, column * half, row * half, half))
-            for child, (column, row) in zip(node.content, QUADRANTS, strict=True)
-        ]
+        return None if edges and node.population else node
 
-    edges = _clip((box.x, box.y, box.x + box.width, box.y + box.height), *corner(root), 1 << root.level)
+    def quarter(part: _Clipped, level: int) -> Iterable[_Clipped]:
+        node, edges = part
+        children, cuts = list(node.content), [tuple[int, ...]()] * 4
+        for edge in edges:
+            cut, far = _EDGES[edge]
+            if margins[edge].half(level):
+                children[cut[0]] = children[cut[1]] = empty(level - 1)
+                cut = far
+            for quadrant in cut if margins[edge].aligned_to < level - 1 else ():
+                cuts[quadrant] += (edge,)
+        return zip(children, cuts, strict=True)
+
+    def leaf(part: _Clipped) -> Node:
+        node, edges = part
+        left, top, right, bottom = (margins[edge].within_tile * (edge in edges) for edge in range(4))
+        kept = bitmaps.rectangle(left, top, TILE_SIDE - right, TILE_SIDE - bottom)
+        return bitmaps.tile_of(bitmaps.bits_of(node) & kept)
+
+    whole = root, tuple(edge for edge in range(4) if trims[edge])
     return crop(
         rebuild(
-            (root, edges),
-            root.level,
-            sources=lambda part: part[:1],
-            shortcut=shortcut,
-            quarter=quarter,
-            leaf=lambda part: bitmaps.tile_of(bitmaps.bits_of(part[0]) & bitmaps.rectangle(*part[1])),
+            whole, root.level, sources=lambda part: part[:1], shortcut=shortcut, quarter=quarter, leaf=leaf
         )
     )
-
-
-def _clip(edges: _Edges, x: int, y: int, side: int) -> _Edges:
-    """Edges cut to the square at (x, y), and measured from its corner."""
-    left, top, right, bottom = edges
-    return max(left - x, 0), max(top - y, 0), min(right - x, side), min(bottom - y, side)
 
 
 def squares(root: Node, level: int, box: Box | None = None) -> Placed:
@@ -107,20 +113,18 @@ def squares(root: Node, level: int, box: Box | None = None) -> Placed:
 
 
 def descend(placed: Placed, level: int, box: Box | None = None) -> Placed:
-    def wanted(x: int, y: int, node: Node) -> bool:
-        if box is None or not node.population:
-            return node.population > 0
-        side = 1 << node.level
-        return box.x - side < x < box.x + box.width and box.y - side < y < box.y + box.height
+    def meets(x: int, y: int, side: int) -> bool:
+        return not box or (-side < x - box.x < box.width and -side < y - box.y < box.height)
 
-    placed = [square for square in placed if wanted(*square)]
+    placed = [(x, y, node) for x, y, node in placed if node.population and meets(x, y, 1 << node.level)]
     while placed and placed[0][2].level > level:
-        load(node for _, _, node in placed)
-        half = 1 << placed[0][2].level - 1
-        placed = [
-            (x + column * half, y + row * half, child)
-            for x, y, node in placed
-            for child, (column, row) in zip(node.content, QUADRANTS, strict=True)
-            if child.population and wanted(x + column * half, y + row * half, child)
-        ]
+        half, parents, placed = 1 << placed[0][2].level - 1, placed, []
+        for some in checked(parents):
+            load([node for _, _, node in some])
+            placed += [
+                (left, top, child)
+                for x, y, node in some
+                for child, (column, row) in zip(node.content, QUADRANTS, strict=True)
+                if child.population and meets(left := x + half * column, top := y + half * row, half)
+            ]
     return placed

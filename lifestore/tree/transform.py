@@ -1,12 +1,15 @@
 """Moving, turning and combining roots, node by node."""
 
 import operator
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 
 from lifestore.integers import check_size
 from lifestore.tree import bitmaps
+from lifestore.tree.cells import from_squares
+from lifestore.tree.geometry import QUADRANTS, Box, squares
 from lifestore.tree.node import ROOT_CENTRE_Y, Children, Node, crop, empty, pad, tile
-from lifestore.tree.rebuild import rebuild
+from lifestore.tree.rebuild import Bits, rebuild
 from lifestore.tree.tile import TILE_SIDE
 
 Symmetry = tuple[int, int, int, int]
@@ -23,37 +26,72 @@ SYMMETRIES: tuple[Symmetry, ...] = (
     (0, -1, -1, 0),
 )
 """The identity, the three clockwise turns, and the four reflections."""
+_NEAR = 2
+"""A shift by less than 2^this sides of the root is near."""
 
 
 def shift(root: Node, dx: int, dy: int) -> Node:
     if not root.population or dx == dy == 0:
         return root
-    level = max(root.level, check_size(max(abs(dx), abs(dy))).bit_length() + 1) + 1
+    level, distance = root.level, check_size(max(abs(dx), abs(dy)))
+    if not distance >> level + _NEAR:
+        return _recut(root, dx, dy)
+    # Whole sides of the root move its squares as they are, for one join a level.
+    (columns, x), (rows, y) = ((offset >> level, offset & (1 << level) - 1) for offset in (dx, dy))
+    placed = squares(_padded(_recut(root, x, y), level + 1), level)
+    return from_squares({(columns + (x >> level), rows + (y >> level)): node for x, y, node in placed})
+
+
+def _recut(root: Node, dx: int, dy: int) -> Node:
+    level = max(root.level, max(abs(dx), abs(dy)).bit_length() + 1) + 1
     root = _padded(root, level)
     # Each node of the answer is cut from a square of four source nodes, at this offset modulo its side.
-    x, y = -dx % (1 << level), -dy % (1 << level)
+    x, y = (Bits(-offset & (1 << level) - 1, level) for offset in (dx, dy))
+    aligned_to = min(x.aligned_to, y.aligned_to)
     around = [empty(level)] * 4
     around[(dx > 0) + 2 * (dy > 0)] = root
 
     def shortcut(part: Children, level: int) -> Node | None:
-        if (x | y) % (1 << level) == 0:
-            return part[0]
-        return None if any(node.population for node in part) else empty(level)
+        nw, ne, sw, se = part
+        if level <= aligned_to:
+            return nw
+        return None if nw.population or ne.population or sw.population or se.population else empty(level)
 
     def quarter(part: Children, level: int) -> list[Children]:
-        nw, ne, sw, se = (node.content for node in part)
+        nw, ne, sw, se = [node.content for node in part]
         grid = (*nw[:2], *ne[:2], *nw[2:], *ne[2:], *sw[:2], *se[:2], *sw[2:], *se[2:])
-        first = (x >> level - 1 & 1) + 4 * (y >> level - 1 & 1)
+        first = x.half(level) + 4 * y.half(level)
         return [
-            (grid[i], grid[i + 1], grid[i + 4], grid[i + 5]) for i in (first + step for step in (0, 1, 4, 5))
+            (grid[i], grid[i + 1], grid[i + 4], grid[i + 5]) for i in (first, first + 1, first + 4, first + 5)
         ]
 
     def leaf(part: Children) -> Node:
         nw, ne, sw, se = map(bitmaps.bits_of, part)
-        return bitmaps.tile_of(bitmaps.overlap(nw, ne, sw, se, x % TILE_SIDE, y % TILE_SIDE))
+        return bitmaps.tile_of(bitmaps.overlap(nw, ne, sw, se, x.within_tile, y.within_tile))
 
     whole = around[0], around[1], around[2], around[3]
     return crop(rebuild(whole, level, sources=iter, shortcut=shortcut, quarter=quarter, leaf=leaf))
+
+
+def move_tiles(
+    tiles: Mapping[tuple[int, int], int],
+    dx: int,
+    dy: int,
+    onto: defaultdict[tuple[int, int], int],
+    box: Box | None,
+) -> None:
+    """Adds the bits of tiles, by column and row, where a shift takes them. It may drop those outside `box`.
+
+    For a few scattered tiles this is several times as quick as shifting their tree.
+    """
+    (columns, x), (rows, y) = divmod(dx, TILE_SIDE), divmod(dy, TILE_SIDE)
+    for (column, row), bits in tiles.items():
+        column, row = column + columns, row + rows
+        left, top = column * TILE_SIDE + x, row * TILE_SIDE + y + ROOT_CENTRE_Y
+        if not box or (-TILE_SIDE < left - box.x < box.width and -TILE_SIDE < top - box.y < box.height):
+            for (across, down), part in zip(QUADRANTS, bitmaps.spread(bits, x, y), strict=True):
+                if part:
+                    onto[column + across, row + down] |= part
 
 
 def transform(root: Node, symmetry: Symmetry) -> Node:

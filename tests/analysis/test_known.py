@@ -70,21 +70,17 @@ def test_a_copy_gets_the_known_patterns_future(known, name, symmetry, x, y, elap
     assert_derived(known[copy], 7 + max(known[f"my-{name}"].fate.lifespan or 0, 1) + elapsed)
 
 
-@settings(max_examples=50)
-@given(
-    st.sampled_from(["B3/S23", "B36/S23", "B2/S34H", "B013468/S02", "B3/S23:T12,10"]), st.integers(0, 10**6)
-)
-def test_derived_answers_equal_computed_ones_from_the_lifespan_on(rule, seed):
-    with lifestore.open(":memory:") as store:
-        pattern = store.add("soup", universe(moved(soup(seed, 7, 7), -3, -3), rule, seed % 3))
-        found = pattern.analyze(max_generations=4096, budget=0.1)
-        if found.kind in ("unknown", "gun", "puffer"):
-            return
-        start = max(found.lifespan or 0, seed % 3 + 1)
-        for generation in (*range(start, start + 5), start + seed, 10**12 + seed):
+@pytest.mark.parametrize("rule", ["B3/S23", "B36/S23", "B2/S34H", "B013468/S02", "B3/S23:T12,10"])
+def test_derived_answers_equal_computed_ones_from_the_lifespan_on(store, rule):
+    soups = [store.add("soup", universe(moved(soup(n, 7, 7), -3, -3), rule, n % 3)) for n in range(12)]
+    fates = [pattern.analyze(max_generations=4096, budget=0.1) for pattern in soups]
+    ended = [(pattern, found) for pattern, found in zip(soups, fates, strict=True) if found.lifespan]
+    assert len(ended) >= 6
+    for number, (pattern, found) in enumerate(ended):
+        start = max(found.lifespan, pattern.first_generation + 1)
+        for generation in (*range(start, start + 5), start + 997 * number, 10**12 + number):
             assert_derived(pattern, generation)
-        if start > seed % 3 + 1:
-            assert pattern.query(start - 1).origin == "computed"
+        assert pattern.query(start - 1).origin != "derived"
 
 
 def test_non_periodic_patterns_match_under_symmetry_but_not_phase(known):

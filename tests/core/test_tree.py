@@ -1,15 +1,19 @@
 import operator
+import random
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lifestore.errors import Stopped
+from lifestore.stopping import deadline
 from lifestore.tree import transform
 from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.geometry import Box, bounding_box, window
 from lifestore.tree.mosaic import from_array, to_array
 from lifestore.tree.node import crop, pad
+from lifestore.tree.shape import fingerprint
 
 near = st.integers(-150, 150)
 anywhere = st.builds(operator.add, st.sampled_from([0, 0, 2**31, -(2**63), 2**100]), near)
@@ -66,3 +70,43 @@ def test_trees_deeper_than_the_recursion_limit():
     root = transform.shift(from_cells({(0, 0), (3, 1)}), far, -far)
     assert bounding_box(root) == (far, -far, 4, 2)
     assert set(cells(window(root, Box(far, -far, 1, 1)))) == {(far, -far)}
+
+
+@given(cell_sets, st.tuples(anywhere, anywhere), st.tuples(anywhere, anywhere))
+def test_windows_of_any_size(live, one, other):
+    (left, right), (top, bottom) = map(sorted, zip(one, other, strict=True))
+    box = Box(left, top, right - left, bottom - top)
+    assert window(from_cells(live), box) == from_cells(inside(live, box))
+
+
+@given(cell_sets.filter(bool), st.sampled_from(transform.SYMMETRIES), anywhere, anywhere)
+def test_copies_share_a_fingerprint(live, symmetry, dx, dy):
+    root = from_cells(live)
+    copy = transform.shift(transform.transform(root, symmetry), dx, dy)
+    assert fingerprint(copy, bounding_box(copy)) == fingerprint(root, bounding_box(root))
+
+
+@pytest.mark.parametrize("size", [(16, 16), (63, 64), (65, 130)])
+def test_fingerprints_tell_soups_apart_even_in_one_box_and_population(size):
+    places = [(x, y) for x in range(size[0]) for y in range(size[1])]
+    roots = [from_cells(random.Random(seed).sample(places, len(places) // 2)) for seed in range(20)]
+    assert len({fingerprint(root, bounding_box(root)) for root in roots}) == 20
+    images = [transform.transform(roots[0], symmetry) for symmetry in transform.SYMMETRIES]
+    assert len({fingerprint(image, bounding_box(image)) for image in images}) == 1
+
+
+@pytest.mark.parametrize(
+    "walk",
+    [
+        bounding_box,
+        lambda root: list(cells(root)),
+        lambda root: window(root, Box(0, 0, 9, 9)),
+        lambda root: transform.shift(root, 1, 1),
+        lambda root: transform.transform(root, transform.SYMMETRIES[1]),
+        lambda root: transform.union(root, pad(root)),
+    ],
+)
+def test_walks_obey_the_deadline(walk):
+    root = from_cells({(0, 0), (10**100, 0)})
+    with deadline(0), pytest.raises(Stopped):
+        walk(root)

@@ -43,15 +43,6 @@ def expected():
     return stored_fates(store)
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
-    ) as cluster:
-        yield cluster
-
-
 def test_trees_of_any_depth_travel():
     deep = from_cells(GLIDER | moved(GLIDER, 10**1000, 0))
     sent = {"trees": [deep, from_cells([])], "state": state_of(GLIDER, "B36/S23:T9,9")}

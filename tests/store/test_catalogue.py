@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lifestore.errors import InputError, LimitError, NotFoundError
-from lifestore.rules import LIFE
 from lifestore.state import Metadata
 from lifestore.store import catalogue, fates, speeds
 from lifestore.store.catalogue import NewPattern
@@ -76,12 +75,10 @@ def test_names_and_text_that_sqlite_cannot_take_as_they_are(db):
             add(db, name, GLIDER)
 
 
-def test_look_ups_by_state_and_by_shape(db):
+def test_look_ups_by_state(db):
     blinker = add(db, "blinker", BLINKER)
     assert catalogue.with_state(db, state(BLINKER)) == blinker
     assert catalogue.with_state(db, state(BLINKER, 2)) is None
-    assert catalogue.alike(db, LIFE, 3, 1, 3) == [blinker]
-    assert catalogue.alike(db, HIGHLIFE, 3, 1, 3) == []
 
 
 def test_removing_is_all_or_nothing_and_hints(full):
