@@ -160,5 +160,5 @@ class Canvas:
         painter.bitmaps, painter.room = pointer(self._bitmaps), min(len(self._bitmaps), limits.MAX_TILES)
 
     def _too_many_tiles(self) -> InputError:
-        cause = f"the live cells cover over {limits.MAX_TILES:,} tiles of 64x64, the limit for one file"
+        cause = f"the live cells cover over {limits.MAX_TILES:,} {limits.TILES}, the limit for one file"
         return self._document.error(self.position - 1, cause, LimitError)

@@ -1,6 +1,7 @@
 """How much one file may ask for. Writers keep to the same limits, so all that is written can be read."""
 
 from lifestore.errors import LimitError
+from lifestore.tree.tile import TILE_SIDE
 
 MAX_FILE_BYTES = 256 << 20
 """Of one pattern file or inner archive, decompressed."""
@@ -20,6 +21,8 @@ LEAST_COUNTED_BYTES = 4096
 """For each file in an archive, so that millions of tiny ones are no way round that."""
 MAX_NESTING = 6
 """Layers of archives and compression around a file."""
+TILES = f"tiles of {TILE_SIDE}x{TILE_SIDE}"
+"""For messages."""
 
 
 class TooLargeError(LimitError):

@@ -153,7 +153,7 @@ def _build(nodes: _NodeList, root: int) -> Node:
 
 def _check_size(tiles: int, branches: int, lines: int = 0) -> None:
     for count, most, what in (
-        (tiles, limits.MAX_MACROCELL_TILES, "tiles of 64x64"),
+        (tiles, limits.MAX_MACROCELL_TILES, limits.TILES),
         (branches, limits.MAX_NODES, "nodes above the tiles"),
         (lines, limits.MAX_MACROCELL_LINES, "nodes"),
     ):

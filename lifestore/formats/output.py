@@ -46,7 +46,7 @@ def checked(root: Node) -> tuple[Batch, Node, Box]:
     tiles, branches = np.zeros((2, batch.count), np.int64)
     kernels.count_places(batch.layout, nodes, len(nodes), tiles, branches)
     if tiles[number] > limits.MAX_TILES:
-        raise limits.TooLargeError(f"its cells cover over {limits.MAX_TILES:,} tiles of 64x64")
+        raise limits.TooLargeError(f"its cells cover over {limits.MAX_TILES:,} {limits.TILES}")
     if branches[number] > limits.MAX_NODES:
         raise limits.TooLargeError(too_spread(limits.MAX_NODES))
     root = batch.node(int(number), root.level)

@@ -31,8 +31,8 @@ _PLAINLY_TWO_STATES = alphabet(DEAD=b"b.", ALIVE=b"oA", **_SYNTAX)
 _HISTORY = alphabet(DEAD=b"b.BDHJLNPRTVX", ALIVE=b"oACEGIKMOQSUW", SPACE=b" \t\n\f\x1ap", **_SYNTAX)
 
 _FAR_RUN = re.compile(rb"\((\d+)-(\d+)(.)")
-_LONGEST_TILE_TEXT = TILE_SIDE * 256
-"""Generous: a row is at most 64 symbols, two runs between clusters, and their line ends."""
+_LONGEST_TILE_TEXT = 4 * TILE_SIDE**2
+"""Generous: a row is at most a symbol for each cell, two far runs, and their line ends."""
 
 
 def read(document: Document) -> Node:
