@@ -27,7 +27,7 @@ class _Sharing:
     That can change as a virtual machine is moved, so the slower way is tried again now and then.
     """
 
-    CHOICES = 2, layout.BATCH
+    CHOICES = 2, layout.PER_STAGE
     SLICES_PER_TRIAL = 8
 
     def __init__(self) -> None:
@@ -49,10 +49,10 @@ class Scheduler:
         self._cache, self._workers = cache, workers
         self._sharing = _Sharing()
         shared = cache.shared
-        capacity = layout.TASK_LIMIT + 64 * layout.BATCH * len(workers)
+        capacity = layout.TASK_LIMIT + 64 * layout.PER_STAGE * len(workers)
         self.tasks = Region(layout.Task, capacity).array
         shared.tasks = shared.slots = pointer(self.tasks)
-        shared.task_count, shared.batch = layout.GOAL_TASK + 1, layout.BATCH
+        shared.task_count, shared.tasks_per_stage = layout.GOAL_TASK + 1, layout.PER_STAGE
         self._stacks = [shared.offered, shared.spare_tasks]
         self._stacks += [worker.ready[stage] for worker in workers for stage in range(layout.STAGES)]
         self._stack_memory = Region(np.uint32, capacity * len(self._stacks)).array
@@ -143,13 +143,13 @@ class Scheduler:
 
     @property
     def is_narrow(self) -> bool:
-        return self._cache.shared.batch == 1
+        return self._cache.shared.tasks_per_stage == 1
 
     def narrow(self) -> None:
         """Cancels all tasks. Until `widen`, they run one at a time, so that a very deep tree has few open."""
         self.cancel()
-        self._cache.shared.batch, self._cache.shared.task_count = 1, layout.GOAL_TASK + 1
+        self._cache.shared.tasks_per_stage, self._cache.shared.task_count = 1, layout.GOAL_TASK + 1
         self.reschedule()
 
     def widen(self) -> None:
-        self._cache.shared.batch = layout.BATCH
+        self._cache.shared.tasks_per_stage = layout.PER_STAGE

@@ -7,17 +7,14 @@ import gc
 import importlib
 import pkgutil
 import sys
-from typing import Any
 
 import llvmlite.binding as llvm
 from llvmlite import ir
-from numba import types
-from numba.core.registry import cpu_target
 
 from lifestore.native import machine
 from lifestore.native.kernel import ENTRIES
 from lifestore.native.library import ENTRY_PREFIX
-from lifestore.native.pointers import WORD
+from lifestore.native.numba_internals import add_c_wrapper
 
 
 def compile_kernels(name: str) -> bytes:
@@ -25,7 +22,7 @@ def compile_kernels(name: str) -> bytes:
         importlib.import_module(source.name)
     wrappers = ir.Module()
     for entry, dispatcher in ENTRIES.items():
-        _wrap(wrappers, entry, *dispatcher.overloads.values())
+        add_c_wrapper(wrappers, ENTRY_PREFIX + entry, dispatcher)
     module = llvm.parse_assembly(str(wrappers))
     for dispatcher in ENTRIES.values():
         module.link_in(llvm.parse_assembly(dispatcher.inspect_llvm(*dispatcher.signatures)))
@@ -37,22 +34,6 @@ def compile_kernels(name: str) -> bytes:
     if outside:
         raise RuntimeError(f"kernels cannot use numba's runtime, but {name} calls {outside}")
     return code
-
-
-def _wrap(module: Any, entry: str, compiled: Any) -> None:
-    """Gives a kernel the C calling convention, with an int64 for its result."""
-    context, description = cpu_target.target_context, compiled.fndesc
-    arguments = [context.get_value_type(kind) for kind in description.argtypes]
-    wrapper = ir.Function(module, ir.FunctionType(WORD, arguments), ENTRY_PREFIX + entry)
-    builder = ir.IRBuilder(wrapper.append_basic_block())
-    callee = context.declare_function(module, description)
-    _, result = context.call_conv.call_function(
-        builder, callee, description.restype, description.argtypes, wrapper.args
-    )
-    returns_nothing = description.restype == types.none
-    builder.ret(
-        WORD(0) if returns_nothing else context.cast(builder, result, description.restype, types.int64)
-    )
 
 
 if __name__ == "__main__":

@@ -4,22 +4,24 @@ Only the compiler's process imports this module, or a module of kernels. A kerne
 the structs and arrays of `layout`. It cannot allocate or raise: its caller provides the memory.
 """
 
+import ctypes
 import inspect
 import platform
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
+import numba.extending
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from lifestore.native.layout import U8, Array
+from lifestore.native.layout import U8, Array, Struct
+from lifestore.native.numba_internals import BARE_OPTIONS
 from lifestore.native.pointers import ADDRESS, WORD, ArrayType, Place, numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+Layout = TypeVar("Layout", bound=Struct)
 INT32 = ir.IntType(32)
+_FALSE = ir.IntType(1)(0)
 _EIGHT = ir.VectorType(INT32, 8)
 
 
@@ -27,7 +29,7 @@ def _compiled(function: Function, **options: bool) -> Function:
     """Compiles for the annotated types alone: numba would otherwise compile again for each literal."""
     hints = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     arguments = tuple(types.boolean if hint is bool else numba_type(hint) for hint in hints)
-    decorate = numba.njit([arguments], no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)
+    decorate = numba.njit([arguments], error_model="numpy", **BARE_OPTIONS, **options)
     return cast(Function, decorate(function))
 
 
@@ -61,9 +63,10 @@ def _operation(emit: Callable[..., Any]) -> Callable[..., int]:
 
     def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         kinds = signature.args[0]
+        unpacked = [builder.extract_value(packed[0], place) for place in range(len(kinds))]
         values = [
             context.cast(builder, value, kind, types.int64) if isinstance(kind, types.Integer) else value
-            for value, kind in zip(cgutils.unpack_tuple(builder, packed[0]), kinds, strict=True)
+            for value, kind in zip(unpacked, kinds, strict=True)
         ]
         if has_place:
             key = values[1] if isinstance(kinds[0], ArrayType) else kinds[1].literal_value
@@ -81,7 +84,8 @@ def _operation(emit: Callable[..., Any]) -> Callable[..., int]:
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
+    return builder.call(function, values)
 
 
 @_operation
@@ -97,12 +101,12 @@ def count_ones(builder: Any, word: Any) -> Any:
 
 @_operation
 def trailing_zeros(builder: Any, word: Any) -> Any:
-    return builder.cttz(word, cgutils.false_bit)
+    return builder.cttz(word, _FALSE)
 
 
 @_operation
 def leading_zeros(builder: Any, word: Any) -> Any:
-    return builder.ctlz(word, cgutils.false_bit)
+    return builder.ctlz(word, _FALSE)
 
 
 @_operation
@@ -133,6 +137,21 @@ as_words: Callable[[object], Array[int]] = _view(int)
 as_bytes: Callable[[object], Array[U8]] = _view(U8)
 
 
+def local(layout: type[Layout]) -> Callable[[], Layout]:
+    """What makes a zeroed struct on the stack. If only inlined kernels use it, it ends up in registers."""
+    memory = ir.ArrayType(WORD, ctypes.sizeof(layout) // 8)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.goto_entry_block():
+            address = builder.alloca(memory)
+        builder.store(memory(None), address)
+        return builder.bitcast(address, ADDRESS)
+
+    return cast(
+        Callable[[], Layout], numba.extending.intrinsic(lambda context: (numba_type(layout)(), generate))
+    )
+
+
 @_operation
 def load_word(builder: Any, place: Place) -> Any:
     """The eight bytes from a place on, however it is aligned."""
@@ -156,7 +175,7 @@ def matching_lanes(builder: Any, first_lane: Place, value: Any) -> Any:
 @_operation
 def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
     """A loop would not be vectorized, since the compiler cannot tell that the two do not overlap."""
-    cgutils.raw_memcpy(builder, target, source, size, 1)
+    _call(builder, "llvm.memcpy.p0.p0.i64", ir.VoidType(), target, source, size, _FALSE)
 
 
 @_operation

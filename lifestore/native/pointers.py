@@ -7,10 +7,9 @@ from typing import Annotated, Any, get_args, get_origin
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import imputils
-from numba.core.typing import templates
 
 from lifestore.native.layout import Struct, c_type, is_pointer
+from lifestore.native.numba_internals import type_attributes
 
 BYTE = ir.IntType(8)
 WORD = ir.IntType(64)
@@ -84,12 +83,9 @@ class _AddressModel(extending.models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, front_type, ADDRESS)
 
 
-class _Fields(templates.AttributeTemplate):  # type: ignore[misc]
-    key = StructType
-
-    def generic_resolve(self, owner: StructType, name: str) -> Any:
-        hint = owner.layout.__annotations__.get(name)
-        return hint and numba_type(hint)
+def _field_type(owner: StructType, name: str) -> Any:
+    hint = owner.layout.__annotations__.get(name)
+    return hint and numba_type(hint)
 
 
 def _get_field(context: Any, builder: Any, owner_type: Any, owner: Any, name: str) -> Any:
@@ -126,9 +122,9 @@ def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 extending.register_model(StructType)(_AddressModel)
 extending.register_model(ArrayType)(_AddressModel)
-templates.infer_getattr(_Fields)
-imputils.lower_getattr_generic(StructType)(_get_field)
-imputils.lower_setattr_generic(StructType)(_set_field)
+type_attributes(StructType, _field_type)
+extending.lower_getattr_generic(StructType)(_get_field)
+extending.lower_setattr_generic(StructType)(_set_field)
 extending.type_callable(operator.getitem)(_item_typer)
 extending.type_callable(operator.setitem)(_assignment_typer)
 extending.lower_builtin(operator.getitem, ArrayType, types.Integer)(_get_item)

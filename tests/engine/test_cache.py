@@ -115,7 +115,7 @@ def test_running_out_of_tasks_only_slows_a_jump(monkeypatch):
     engine.cache.shared.task_count = layout.TASK_LIMIT + 1
     while not engine.run(100):
         pass
-    assert engine.cache.shared.batch == 1
+    assert engine.cache.shared.tasks_per_stage == 1
     assert engine.universe() == expected
 
 

@@ -12,15 +12,8 @@ from lifestore.engine.kernels.layout import (
     Record,
     Worker,
 )
-from lifestore.engine.kernels.table import (
-    east_of,
-    next_quarter,
-    pair,
-    prefetch_quarter,
-    quarter_at,
-    want_quarter,
-    west_of,
-)
+from lifestore.engine.kernels.lookups import next_quarter, want_quarter
+from lifestore.engine.kernels.squares import east_of, pair, prefetch_quarter, quarter_at, west_of
 from lifestore.native.kernel import as_words, call_stepper, copy_bytes, inline, kernel, offset, transpose
 from lifestore.native.layout import U32, Array
 

@@ -1,7 +1,8 @@
 """Mark and sweep, in ranges so that Python stays responsive."""
 
 from lifestore.engine.kernels.layout import QUARTER_FLAG, RUN, UNUSED, WAITING, Cache, Worker
-from lifestore.engine.kernels.table import east_of, is_kept, prefetch_record, west_of
+from lifestore.engine.kernels.pools import is_kept
+from lifestore.engine.kernels.squares import east_of, prefetch_record, west_of
 from lifestore.native.kernel import entry, fetch_add, fetch_or, inline, kernel
 from lifestore.native.layout import U32, Array
 
@@ -33,9 +34,9 @@ def keep_descendants(cache: Cache, worker: Worker, depth: int) -> None:
         count = min(depth, LOOK_AHEAD)
         depth -= count
         for i in range(count):
-            worker.unknown[i] = worker.trail[depth + i]
+            worker.unsettled[i] = worker.trail[depth + i]
         for i in range(count):
-            record = cache.records[worker.unknown[i]]
+            record = cache.records[worker.unsettled[i]]
             depth = keep(cache, worker, west_of(record.north), depth)
             if record.south >= 0:
                 depth = keep(cache, worker, east_of(record.north), depth)

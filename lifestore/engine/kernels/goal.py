@@ -1,13 +1,5 @@
 """Asking for a result, and working until it arrives."""
 
-from lifestore.engine.kernels.advance import (
-    centre_of,
-    children,
-    has_stub_child,
-    is_short,
-    run_round,
-    short_jump_key,
-)
 from lifestore.engine.kernels.layout import (
     EMPTY,
     FREE,
@@ -19,7 +11,10 @@ from lifestore.engine.kernels.layout import (
     Cache,
     Worker,
 )
-from lifestore.engine.kernels.table import east_of, join, pair, west_of
+from lifestore.engine.kernels.recursion import is_short, short_jump_key
+from lifestore.engine.kernels.rounds import run_round
+from lifestore.engine.kernels.squares import centre_of, children, east_of, has_stub_child, pair, west_of
+from lifestore.engine.kernels.table import node_of
 from lifestore.engine.kernels.tasks import (
     TASKS_PER_REFILL,
     await_result,
@@ -53,7 +48,7 @@ def ask(cache: Cache, worker: Worker, node: int, level: int, step: int) -> None:
     goal = cache.tasks[GOAL_TASK]
     goal.stage, goal.level, goal.countdown = GOAL, level + 1, 1
     short = node != EMPTY and is_short(cache, level)
-    goal.slots[0] = join(cache, worker, short_jump_key(cache, node, level), SHORT_JUMP) if short else node
+    goal.slots[0] = node_of(cache, worker, short_jump_key(cache, node, level), SHORT_JUMP) if short else node
     await_result(cache, worker, GOAL_TASK * TASK_WORDS, level)
     worker.ready[GOAL].count = 0
 
@@ -69,7 +64,7 @@ def crop(cache: Cache, worker: Worker, root: int, level: int) -> int:
         if nw.north | ne.north | sw.south | se.south | outer_corners:
             break
         north, south = centre_of(nw, ne, sw, se)
-        root, level = join(cache, worker, north, south), level - 1
+        root, level = node_of(cache, worker, north, south), level - 1
     return pair(root, level)
 
 
@@ -81,9 +76,9 @@ def ask_universe(cache: Cache, worker: Worker, root: int, level: int, step: int,
     padded_level = max(level + 2, reach + 3)
     for _ in range(level, padded_level):
         north, south = cache.records[root].north, cache.records[root].south
-        new_nw = join(cache, worker, EMPTY, pair(EMPTY, west_of(north)))
-        new_ne = join(cache, worker, EMPTY, pair(east_of(north), EMPTY))
-        new_sw = join(cache, worker, pair(EMPTY, west_of(south)), EMPTY)
-        new_se = join(cache, worker, pair(east_of(south), EMPTY), EMPTY)
-        root = join(cache, worker, pair(new_nw, new_ne), pair(new_sw, new_se))
+        new_nw = node_of(cache, worker, EMPTY, pair(EMPTY, west_of(north)))
+        new_ne = node_of(cache, worker, EMPTY, pair(east_of(north), EMPTY))
+        new_sw = node_of(cache, worker, pair(EMPTY, west_of(south)), EMPTY)
+        new_se = node_of(cache, worker, pair(east_of(south), EMPTY), EMPTY)
+        root = node_of(cache, worker, pair(new_nw, new_ne), pair(new_sw, new_se))
     ask(cache, worker, root, padded_level, step)

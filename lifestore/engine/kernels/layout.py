@@ -1,18 +1,19 @@
 """How the engine lays out its memory.
 
 Hashlife. A square of side 2^k fixes its centre square, of half the side, for 2^(k-2) generations: that is
-its *result*. To find it, take the results of the nine overlapping half-size squares, regroup them into four
-squares, take their results, and join those. Equal squares are one node and each result is memoized. A
-*short* jump, of fewer generations than a node's natural number, takes the nine squares' centres as they are
-and spends its time in the second half. A *mixed* jump, of a sum of powers of two, is a short one that does
-take the first half's results at the levels of its higher bits.
+its *result*. To find it, *split* the square into nine overlapping ones of half the side and take their
+results, *regroup* those into four squares and take their results, and *join* those. `recursion` is these
+three steps. Equal squares are one node and each result is memoized. A *short* jump, of fewer generations
+than a node's natural number, takes the nine squares' centres as they are and spends its time in the second
+half. A *mixed* jump, of a sum of powers of two, is a short one that does take the first half's results at
+the levels of its higher bits.
 
 Nodes. The engine's leaves are 32x32 quarter tiles, so a 64x64 tile is a node of four, and its result is the
 base case. A node is a `Record`, a quarter a `Quarter`, and an id is a place in the array of either. Ids
 never change. Every empty square, of any size, is id 0. One hash index finds both kinds by content.
 
 Tasks. The recursion waits on memory, so it is not run call by call. A result in progress is a `Task`, which
-moves through stages. Each thread takes many ready tasks at once, so their cache misses overlap, and threads
+moves through stages. In a *round* a thread takes many ready tasks, so their cache misses overlap. Threads
 share work by handing over tasks. A task that needs an unfinished result leaves a *link* to its slot in that
 record's `result`, and keeps the link that was there before in the slot itself: the waiters form a list,
 which the finishing task walks.
@@ -80,8 +81,9 @@ TASK_LIMIT = 1 << 20
 
 GAVE_UP = -1
 
-BATCH = 32
-MOST_QUERIES = (9 + 4 + 1) * BATCH + 1
+PER_STAGE = 32
+"""The most tasks of one stage that a round takes."""
+MOST_QUERIES = (9 + 4 + 1) * PER_STAGE + 1
 """What a round's splits, regroupings and joins can list, and one more place that is written blindly."""
 LANES = machine.lanes()
 COLUMNS = 2 * LANES
@@ -188,6 +190,17 @@ class QuarterQuery(Struct):
 
 
 @struct
+class Wants(Struct):
+    """How much a round has put on each of its worker's lists."""
+
+    ids: int
+    results: int
+    unsettled: int  # Slots that hold a node in place of its result.
+    asking: int  # Tasks that want results.
+    has_short_jumps: int
+
+
+@struct
 class Cache(Struct):
     records: Array[Record]
     quarters: Array[Quarter]
@@ -200,7 +213,7 @@ class Cache(Struct):
     survivors: int
     entries_per_age: int
     stepper: int
-    batch: int
+    tasks_per_stage: int
     least_to_share: int
     step: int  # The jump's lowest bit.
     mixed_bits: Array[U8]  # Its higher bits, one a byte.
@@ -234,11 +247,11 @@ class Worker(Struct):
     quarters: Supply
     now: int
     computed: int
-    grid: Annotated[Array[U32], 16]
-    asking: Annotated[Array[U32], 2 * BATCH]
-    finishing: Annotated[Array[U32], 2 * BATCH]
+    grandchildren: Annotated[Array[U32], 16]
+    asking: Annotated[Array[U32], 2 * PER_STAGE]
+    finishing: Annotated[Array[U32], 2 * PER_STAGE]
     doubtful: Annotated[Array[U32], MOST_QUERIES]
-    unknown: Annotated[Array[U32], MOST_QUERIES]
+    unsettled: Annotated[Array[U32], MOST_QUERIES]
     id_queries: Annotated[Array[Query], MOST_QUERIES]
     result_queries: Annotated[Array[Query], MOST_QUERIES]
     quarter_count: int

@@ -13,7 +13,7 @@ from lifestore.engine.kernels.layout import (
     Cache,
     Worker,
 )
-from lifestore.engine.kernels.table import east_of, quarter_at, west_of
+from lifestore.engine.kernels.squares import east_of, quarter_at, west_of
 from lifestore.native.kernel import as_words, count_ones, entry, inline, trailing_zeros
 from lifestore.native.layout import U32, Array
 

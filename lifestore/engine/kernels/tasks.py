@@ -3,10 +3,10 @@
 from lifestore.engine.kernels.layout import (
     AWAITED_MASK,
     BASE,
-    BATCH,
     COST_SHIFT,
     FREE,
     GOAL_TASK,
+    PER_STAGE,
     SHORT_JUMP,
     SPLIT,
     TASK_LIMIT,
@@ -18,7 +18,8 @@ from lifestore.engine.kernels.layout import (
     Task,
     Worker,
 )
-from lifestore.engine.kernels.table import prefetch_children, touch_ahead, west_of
+from lifestore.engine.kernels.pools import touch_ahead
+from lifestore.engine.kernels.squares import prefetch_children, west_of
 from lifestore.native.kernel import (
     atomic_load,
     atomic_store,
@@ -33,7 +34,7 @@ from lifestore.native.kernel import (
 from lifestore.native.layout import U32, Array
 from lifestore.tree.tile import TILE_LEVEL
 
-TASKS_PER_REFILL = 16 * BATCH
+TASKS_PER_REFILL = 16 * PER_STAGE
 """More than one round can start."""
 IDLE_SPINS = 1 << 15
 """About a millisecond. Waking a thread that has gone to sleep takes a good part of that."""

@@ -2,9 +2,9 @@
 
 from lifestore.engine.kernels.base_case import prefetch_tile, side_by_side
 from lifestore.engine.kernels.layout import (
-    BATCH,
     COUNTED,
     EMPTY,
+    PER_STAGE,
     QUARTER_FLAG,
     QUARTER_SIDE,
     STUB,
@@ -13,21 +13,18 @@ from lifestore.engine.kernels.layout import (
     Record,
     Worker,
 )
-from lifestore.engine.kernels.table import (
+from lifestore.engine.kernels.lookups import (
     answer_ids,
     answer_quarters,
-    east_of,
     guess,
-    intern_node,
-    new_record,
     next_quarter,
-    pair,
     prefetch_buckets,
-    prefetch_children,
     want,
     want_quarter,
-    west_of,
 )
+from lifestore.engine.kernels.pools import new_record
+from lifestore.engine.kernels.squares import east_of, pair, prefetch_children, west_of
+from lifestore.engine.kernels.table import intern_node
 from lifestore.native.kernel import as_words, entry, inline, kernel, offset
 from lifestore.native.layout import U16, U32, Array
 from lifestore.tree.kernels.layout import Keys, Nodes
@@ -44,7 +41,7 @@ def find_children(
     cache: Cache, worker: Worker, batch: Nodes, numbers: Array[U32], count: int, ids: Array[U32]
 ) -> Array[int]:
     """The north and the south pair of each node. A tile is cut into quarters."""
-    children = worker.unknown
+    children = worker.unsettled
     for i in range(count):
         node = batch.entries[numbers[i]]
         for quadrant in range(4):
@@ -70,7 +67,7 @@ def add_nodes(
     while first < count:
         some, size = offset(numbers, first), 1
         level = batch.entries[some[0]].level
-        while size < min(BATCH, count - first) and batch.entries[some[size]].level == level:
+        while size < min(PER_STAGE, count - first) and batch.entries[some[size]].level == level:
             size += 1
         children = find_children(cache, worker, batch, some, size, ids)
         for i in range(size):
