@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Unpack
@@ -64,7 +64,7 @@ def carry_on(call: CallContext, subject: Subject, run: Run) -> Outcome:
 def analyzing(
     database: Database,
     settings: Settings,
-    patterns: Sequence[Pattern] | None,
+    patterns: Iterable[Pattern] | None,
     split: bool = False,
     pending_only: bool = False,
     *,
@@ -78,9 +78,11 @@ def analyzing(
 
     reach, claimed = (n if n is None else arguments.whole_generations(n) for n in (max_generations, period))
     limits = analyzing.limits_for(reach, budget, claimed, many=split or pending_only)
-    failures, records = Failures(len(patterns or ()) > 1), list[PatternRecord]()
-    with failures, CallContext(database, settings._replace(**options)) as call:
-        for pattern in patterns or ():
+    with Failures() as failures, CallContext(database, settings._replace(**options)) as call:
+        # All are found before any is catalogued, so that a wrong name changes nothing.
+        chosen, records = list(patterns or ()), list[PatternRecord]()
+        failures.is_many = len(chosen) > 1
+        for pattern in chosen:
             with failures.of(pattern.name):
                 pieces = analyzing.split(call, pattern.first) if split else None
                 record = pattern.catalogue().stored_record

@@ -202,9 +202,10 @@ class Store:
         if isinstance(patterns, str) or isinstance(at, str | int):
             raise InputError("the patterns and the generations are both lists")
         box, moments = arguments.optional_box(window), at or ([] if range else [None])
-        chosen = self.search() if patterns is None else [self[source] for source in patterns]
-        questions = (Question(each.subject, _points(each, moments, range)) for each in chosen)
-        with Failures(len(chosen) > 1) as failures, self._call(options) as call:
+        with Failures() as failures, self._call(options) as call:
+            chosen = self.search() if patterns is None else [self[source] for source in patterns]
+            questions = (Question(each.subject, _points(each, moments, range)) for each in chosen)
+            failures.is_many = len(chosen) > 1
             if scheduler and not stored_only:
                 yield from querying.ask_cluster(call, failures, questions, len(chosen), box, scheduler)
             else:
@@ -220,8 +221,7 @@ class Store:
         """Does `analyze` as it is iterated. `pending_only` leaves out the patterns that need no more work."""
         if isinstance(patterns, str):
             raise InputError("the patterns are a list")
-        # All are found before any is catalogued, so that a wrong name changes nothing.
-        chosen = None if patterns is None else [self[source] for source in patterns]
+        chosen = None if patterns is None else (self[source] for source in patterns)
         return analyzing(
             self.database, self.settings, chosen, split, pending_only or patterns is None, **options
         )

@@ -35,7 +35,7 @@ class Failures:
     Open it around the `CallContext`, which then ends without an error, and so saves the others' work.
     """
 
-    def __init__(self, is_many: bool) -> None:
+    def __init__(self, is_many: bool = False) -> None:
         self.is_many = is_many
         """Whether other patterns may keep that error waiting."""
         self._failed: list[tuple[str, LifestoreError]] = []

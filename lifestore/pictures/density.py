@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lifestore.pictures.view import View
+from lifestore.stopping import check, checked
 from lifestore.tree.node import Node, load, pad
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
@@ -57,6 +58,7 @@ def log_populations(root: Node, view: View) -> Dots:
     nodes, level, left, top = [root], root.level, -1, -1
     indexes: NDArray[np.intp] = np.zeros((1, 1), np.intp)
     while level > max(view.level, TILE_LEVEL):
+        check()
         nodes, quarters = _children(nodes)
         level -= 1
         indexes, left, top = _visible(_expanded(quarters, indexes), left, top, level, view)
@@ -75,7 +77,8 @@ def log_populations(root: Node, view: View) -> Dots:
 
 def _children(nodes: list[Node]) -> tuple[list[Node], NDArray[np.intp]]:
     """The distinct children, and for each node the 2x2 indexes of its own."""
-    load(nodes)
+    for some in checked(nodes):
+        load(some)
     distinct = {child.digest: child for node in nodes for child in node.content}
     index_of = dict(zip(distinct, range(len(distinct)), strict=True))
     quarters = np.array([index_of[child.digest] for node in nodes for child in node.content], np.intp)
@@ -87,7 +90,8 @@ def _dots_of(nodes: list[Node], level: int) -> Dots:
     if level >= TILE_LEVEL:
         sizes = [log2(node.population) if node.population else -1 for node in nodes]
         return np.array(sizes, np.float32).reshape(-1, 1, 1)
-    load(nodes)
+    for some in checked(nodes):
+        load(some)
     side, dots = 1 << level, TILE_SIDE >> level
     rows = np.frombuffer(b"".join(node.content for node in nodes), "<u8").reshape(-1, TILE_SIDE)
     populations = np.empty((len(nodes), dots, dots), np.float32)

@@ -19,7 +19,7 @@ _MARK = "edition"
 """In the stored `details` of every fate but those of release 1."""
 
 IS_SERVED = or_(
-    fates.c.details.contains(f'"{_MARK}":'),
+    ~schema.IS_OF_RELEASE_1,
     fates.c.kind.in_(("still-life", "oscillator", "spaceship", "dies")),
     fates.c.kind.in_(("settles", "gun", "puffer"))
     & or_(
@@ -139,8 +139,12 @@ def unknown(db: Database) -> list[PatternRecord]:
 
 
 def count_unanalysed(db: Database) -> int:
+    """From indexes, so that it does not read every fate."""
+    count = select(func.count()).select_from
+    counts = count(patterns), count(fates), count(fates).where(schema.IS_OF_RELEASE_1, ~IS_SERVED)
     with db.reading() as connection:
-        return connection.scalar(select(func.count(patterns.c.id)).where(_lacks_fate())) or 0
+        stored, analysed, outdated = (connection.scalar(query) or 0 for query in counts)
+    return stored - analysed + outdated
 
 
 def _lacks_fate() -> ColumnElement[bool]:

@@ -8,7 +8,19 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table, Text
+from sqlalchemy import (
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    func,
+    literal_column,
+)
 
 from lifestore.integers import from_text
 from lifestore.store.rows import Row, unpack
@@ -121,6 +133,10 @@ fates = Table(
     *_required(Integer, "checksum"),
     Index("ix_fates_kind", "kind"),
 )
+
+IS_OF_RELEASE_1 = func.instr(fates.c.details, literal_column("""'"edition":'""")) == literal_column("0")
+"""In literals, since SQLite uses a partial index only for a condition that is spelled the same."""
+Index("ix_fates_of_release_1", fates.c.pattern_id, sqlite_where=IS_OF_RELEASE_1)
 
 phases = Table(
     "phases",

@@ -116,7 +116,7 @@ def _query(wanted: Filter) -> Select[Any]:
     order = values[_choice(wanted.sort, SORTS, "sort order")]
     return (
         select(patterns.c.id)
-        .outerjoin(schema.fates, (fate.pattern_id == patterns.c.id) & fates.IS_SERVED)
+        .outerjoin_from(patterns, schema.fates, (fate.pattern_id == patterns.c.id) & fates.IS_SERVED)
         .where(*conditions)
         .order_by(
             (order.desc() if wanted.reverse else order.asc()).nulls_last(), values["name"], patterns.c.name

@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from lifestore.stopping import check, checked
+from lifestore.stopping import checked
 from lifestore.tree import bitmaps
 from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, load
 from lifestore.tree.rebuild import Bits, rebuild
@@ -44,8 +44,8 @@ def bounding_box(root: Node) -> Box | None:
     outermost = [[root]] * 4
     margins = [0] * 4
     for level in range(root.level, TILE_LEVEL, -1):
-        check()
-        load(node for nodes in outermost for node in nodes)
+        for some in checked([node for nodes in outermost for node in nodes]):
+            load(some)
         for edge, (near, far) in enumerate(_EDGES):
             children = _occupied(outermost[edge], near)
             if not children:

@@ -1,7 +1,7 @@
 """Stored format 2."""
 
 from alembic import op
-from sqlalchemy import Column, ForeignKey, Integer
+from sqlalchemy import Column, ForeignKey, Integer, text
 
 revision = "2"
 down_revision = "1"
@@ -9,6 +9,8 @@ down_revision = "1"
 
 def upgrade() -> None:
     op.create_index("ix_fates_kind", "fates", ["kind"])
+    is_old = text("""instr(details, '"edition":') = 0""")
+    op.create_index("ix_fates_of_release_1", "fates", ["pattern_id"], sqlite_where=is_old)
     op.create_table(
         "shapes",
         Column("pattern_id", Integer, ForeignKey("patterns.id", ondelete="CASCADE"), primary_key=True),
