@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,7 +25,7 @@ from lifestore.native.layout import pointer
 ENTRY_PREFIX = "lifestore_"
 _PACKAGE = Path(__file__).parent.parent
 _CHECKSUM_BYTES = sha256().digest_size
-_IMPORT = re.compile(r"^from (lifestore[\w.]*) import \W*(\w+)", re.MULTILINE)
+_IMPORT = re.compile(r"^from (lifestore[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _loaded: dict[str, machine.Linked] = {}
 
 
@@ -68,12 +69,14 @@ def _machine_word(argument: Any) -> int:
 
 def load(package: str) -> machine.Linked:
     """The code of a package such as `lifestore.engine.kernels`, compiled if need be."""
-    if package in _loaded:
-        return _loaded[package]
+    # Of two threads that link at once, both must use the code that stays alive.
+    return _loaded.get(package) or _loaded.setdefault(package, machine.Linked(_code_of(package)))
+
+
+def _code_of(package: str) -> bytes:
     modules = [f"{package}.{path.stem}" for path in _source(package).with_suffix("").glob("*.py")]
     key = sources(*modules, "lifestore.native.compiler") + _numba_version()
-    # Of two threads that link at once, both must use the code that stays alive.
-    return _loaded.setdefault(package, machine.Linked(cached_code(key, lambda: _compile(package))))
+    return cached_code(key, lambda: _compile(package))
 
 
 def sources(*modules: str) -> bytes:
@@ -81,17 +84,30 @@ def sources(*modules: str) -> bytes:
     texts: dict[str, bytes] = {}
     waiting = list(modules)
     while waiting:
-        if (module := waiting.pop()) not in texts and _source(module).exists():
-            texts[module] = _source(module).read_bytes()
-            for origin, first_name in _IMPORT.findall(texts[module].decode()):
-                waiting += [origin, f"{origin}.{first_name}"]
+        if (module := waiting.pop()) not in texts:
+            texts[module], imported = _read(module)
+            waiting += imported
     return b"".join(text for _, text in sorted(texts.items()))
 
 
+@cache
+def _read(module: str) -> tuple[bytes, list[str]]:
+    """Its text, and what it imports. A package has no text, and the names taken from it may be modules."""
+    if not (path := _source(module)).exists():
+        return b"", []
+    text, imported = path.read_bytes(), []
+    for origin, names in _IMPORT.findall(text.decode()):
+        is_package = not _source(origin).exists()
+        imported += [f"{origin}.{name}" for name in re.findall(r"\w+", names)] if is_package else [origin]
+    return text, imported
+
+
+@cache
 def _source(module: str) -> Path:
     return _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
 
 
+@cache
 def _numba_version() -> bytes:
     """The file that states it. Importing numba, or even `importlib.metadata`, would slow every start."""
     spec = find_spec("numba")
@@ -103,7 +119,7 @@ def _numba_version() -> bytes:
 def cached_code(key: bytes, build: Callable[[], bytes]) -> bytes:
     """What `build` returned for this key with this processor and llvmlite, building it if need be."""
     folder = Path(os.environ.get("LIFESTORE_CACHE") or platformdirs.user_cache_dir("lifestore"))
-    target = repr((sys.platform, machine.processor(), llvmlite.__version__))
+    target = repr((sys.platform, machine.processor(), machine.lanes(), llvmlite.__version__))
     path = folder / f"{sha256(key + target.encode()).hexdigest()[:32]}.o"
     with suppress(OSError):
         saved = path.read_bytes()

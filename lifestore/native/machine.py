@@ -46,6 +46,8 @@ class Linked:
         return int(self._engine.get_function_address(name))
 
 
+@cache
 def lanes() -> int:
-    """How many 64-bit words the tile stepper takes at once."""
-    return 8 if "+avx512f" in processor()[1].split(",") else 4
+    """How many 64-bit words the tile stepper takes at once. $LIFESTORE_LANES may choose, between 4 and 8."""
+    widest = 8 if "+avx512f" in processor()[1].split(",") else 4
+    return {"4": 4, "8": 8}.get(os.environ.get("LIFESTORE_LANES", ""), widest)

@@ -1,6 +1,8 @@
 """Node rows to and from batches. It is apart from `nodes` because it needs NumPy, which a query does not."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,15 @@ from sqlalchemy import Connection
 from lifestore.store import kernels, node_index
 from lifestore.store.kernels.layout import LENGTH_BITS, LONGEST_NUMBER, Scratch
 from lifestore.store.node_codec import BRANCH, COUNTS, TILE, WIDE_HEAD_BYTES
-from lifestore.store.node_index import BATCH
 from lifestore.tree.batch import Batch, Walk
 from lifestore.tree.kernels.layout import LIMB_BYTES
 from lifestore.tree.keys import Numbers
 from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_WORDS
 
+# One blob, which SQLite cuts up: binding each row would cost more.
+_INSERT = f"""INSERT OR FAIL INTO nodes (kind, content)
+    SELECT ?1, substr(?2, value >> {LENGTH_BITS}, value % {1 << LENGTH_BITS}) FROM json_each(?3)"""
+_PART = 8192
 _FIRST_GUESSES = 64
 _GUESSES_PER_NEW_NODE = 8
 _MOST_EXPANSION = 1.1
@@ -28,16 +33,13 @@ def save(connection: Connection, batch: Batch, roots: Numbers) -> int:
         return 0
     first_id = (connection.exec_driver_sql("SELECT max(id) FROM nodes").scalar() or 0) + 1
     tiles = np.count_nonzero(batch.entries["level"][new] == TILE_LEVEL)
-    for kind, nodes in ((TILE, new[:tiles]), (BRANCH, new[tiles:])):
-        for part in _parts(nodes):
-            # As one blob, which SQLite cuts up: binding each row would cost more.
-            connection.exec_driver_sql(
-                "INSERT OR FAIL INTO nodes (kind, content) SELECT ?1,"
-                f" substr(?2, value >> {LENGTH_BITS}, value % {1 << LENGTH_BITS}) FROM json_each(?3)",
-                (kind, *_packed(batch, part, kind)),
-            )
-    for places in _parts(digest_order(batch.digests[new])):
-        node_index.add(connection, batch.digests[new[places]].tobytes(), json_array(places + first_id))
+    parts = [*_parts(new[:tiles]), *_parts(new[tiles:])]
+    with ThreadPoolExecutor(1) as helper:  # SQLite and the kernels both work without the GIL.
+        packed = (helper.map if len(new) > _PART else map)(partial(_packed, batch), parts)
+        for places in _parts(digest_order(batch.digests[new])):
+            node_index.add(connection, batch.digests[new[places]].tobytes(), json_array(places + first_id))
+        for rows in packed:
+            connection.exec_driver_sql(_INSERT, rows)
     node_index.settle(connection, first_id, first_id + len(new))
     return len(new)
 
@@ -74,17 +76,19 @@ def digest_order(digests: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _parts(items: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+    return (items[start : start + _PART] for start in range(0, len(items), _PART))
 
 
-def _packed(batch: Batch, nodes: Numbers, kind: int) -> tuple[memoryview, str]:
+def _packed(batch: Batch, nodes: Numbers) -> tuple[int, memoryview, str]:
+    """The parameters of `_INSERT`, for nodes of one kind."""
+    kind = TILE if batch.entries["level"][nodes[0]] == TILE_LEVEL else BRANCH
     plain = TILE_BYTES * len(nodes)
     if kind == BRANCH:
         limbs = int(batch.entries["limbs"][nodes].sum()) + len(nodes)
         plain = WIDE_HEAD_BYTES * len(nodes) + COUNTS * LIMB_BYTES * limbs
     blob, pieces = np.empty(int(plain * _MOST_EXPANSION), np.uint8), np.empty(len(nodes), np.int64)
     length = kernels.pack_rows(batch.layout, Scratch(), nodes, len(nodes), blob, pieces)
-    return blob[:length].data, json_array(pieces)
+    return kind, blob[:length].data, json_array(pieces)
 
 
 def json_array(values: NDArray[np.int64]) -> str:

@@ -14,7 +14,7 @@ from lifestore.state import State
 from lifestore.store import catalogue, fates, node_batches, node_index, nodes, results, runs, snapshots
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
-from lifestore.store.node_codec import BRANCH, decode_branch
+from lifestore.store.node_codec import decode_branch
 from lifestore.store.rows import pack, unpack
 from lifestore.store.upkeep.checking import check
 from lifestore.store.upkeep.collecting import collect
@@ -73,7 +73,7 @@ def test_no_compressed_branch_is_mistaken_for_a_plain_one():
     branches = [join(*(Node(60, chance.randbytes(16), n, None, "nowhere") for n in four)) for four in counts]
     batch, numbers = Batch.of(branches)
     for number, four in zip(numbers.reshape(-1, 1), counts, strict=True):
-        content, _ = node_batches._packed(batch, number, BRANCH)
+        _, content, _ = node_batches._packed(batch, number)
         assert decode_branch(bytes(content))[4:] == (*four, sum(four))
 
 
