@@ -240,7 +240,7 @@ class Evolver:
     def _save_results(self, seconds: float, also: Callable[[], None] | None, *, wait: bool) -> None:
         writer, loaded = self._writer, self._loaded
         if writer:
-            gathered = writer.gather(loaded.engine, seconds) if loaded else []
+            gathered = writer.gather(loaded.engine, seconds, is_awaited=wait) if loaded else []
             writer.save(loaded.rule_key if loaded else b"", gathered, also, wait=wait)
 
     def engine_for(self, rule: Rule) -> Engine:

@@ -48,12 +48,15 @@ class WriteBack:
     def allowance(self, share: float) -> float:
         return share * (time.monotonic() - self._started) - self._spent
 
-    def gather(self, engine: Engine, seconds: float) -> list[Result]:
-        """The best unsaved results that should take about that long to save, with the latest universe."""
+    def gather(self, engine: Engine, seconds: float, *, is_awaited: bool) -> list[Result]:
+        """The best unsaved results that should take about that long to save.
+
+        Someone who waits for them waits for the latest universe too, so then its nodes come out of the time.
+        """
         if seconds <= 0:
             return []
         for_universe = engine.count_universe()
-        found, used = engine.candidates.take(int(seconds / SECONDS_PER_NODE) - for_universe)
+        found, used = engine.candidates.take(int(seconds / SECONDS_PER_NODE) - is_awaited * for_universe)
         self._spent += used * SECONDS_PER_NODE
         return list(map(Result._make, found))
 

@@ -3,11 +3,12 @@
 import os
 import signal
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 import lifestore
-from lifestore.engine import candidates, hashlife
+from lifestore.engine import hashlife
 from lifestore.engine.hashlife import Engine
 from lifestore.errors import Stopped
 from lifestore.evolution import evolver as evolver_module
@@ -18,6 +19,7 @@ from lifestore.evolution.settings import Settings
 from lifestore.formats.reading import read_file
 from lifestore.rules import LIFE, parse_rule
 from lifestore.stopping import deadline
+from lifestore.store import results
 from lifestore.store.database import Database
 from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.node import levels
@@ -25,11 +27,21 @@ from lifestore.tree.transform import shift, union
 from tests.engine.test_cache import large_soup
 from tests.support import DATA, needs_data, picture
 
+SECONDS_PER_RESULT = 2e-7
+
 
 @pytest.fixture
 def database(tmp_path, monkeypatch):
-    """Write-back has a share of the time, so tests give it enough to be the same on any machine."""
-    monkeypatch.setattr(write_back, "FIRST_ALLOWANCE", 1)
+    """The budgets are the default ones. They are shares of time, so here the clock follows the work."""
+    run, clock = Engine.run, SimpleNamespace(seconds=0)
+
+    def timed(engine, results):
+        before, is_done = engine.computed, run(engine, results)
+        clock.seconds += (engine.computed - before) * SECONDS_PER_RESULT
+        return is_done
+
+    monkeypatch.setattr(Engine, "run", timed)
+    monkeypatch.setattr(write_back, "time", SimpleNamespace(monotonic=lambda: clock.seconds))
     monkeypatch.setattr(evolver_module, "PROGRESS_SECONDS", 0)
     monkeypatch.setattr(evolver_module, "SLICE_RESULTS", 2000)
     with Database(tmp_path / "life.db") as opened:
@@ -84,18 +96,27 @@ def test_a_stop_in_the_middle_of_one_jump_loses_little(database):
     assert resumed.results_computed < 0.6 * whole.results_computed
 
 
-def test_nodes_that_a_series_has_digested_still_count_against_the_budget(database, monkeypatch):
-    budget_rows = 500
-    monkeypatch.setattr(write_back, "FIRST_ALLOWANCE", budget_rows * write_back.SECONDS_PER_NODE)
-    monkeypatch.setattr(write_back, "FINAL_SHARE", 0)
-    monkeypatch.setattr(candidates, "NODES_PER_RESULT", 0)
+def test_nodes_that_a_series_has_digested_still_count_against_the_budget(database):
     state = large_soup(512)
     with Evolver(database, Settings(checkpoint_every=1000)) as evolver:
-        for generation in range(1, 60):
+        for generation in range(1, 300):
             state = evolver.advance(state, generation)
     with database.reading() as connection:
         rows = connection.exec_driver_sql("SELECT count(*) FROM nodes").scalar()
-    assert 0 < rows <= budget_rows + sum(map(len, levels(state.root))) + 10
+    seconds = write_back.FIRST_ALLOWANCE + write_back.FINAL_SHARE * write_back.time.monotonic()
+    assert 0 < rows <= seconds / write_back.SECONDS_PER_NODE + sum(map(len, levels(state.root)))
+    assert rows < evolver.results_computed / 2
+
+
+def test_a_checkpoint_saves_results_however_large_the_universe(database):
+    start, saved = large_soup(4096), []
+
+    def keep(state):
+        saved.append(results.any_for(database, LIFE.key))
+
+    with Evolver(database, Settings(checkpoint_every=0)) as evolver:
+        evolver.advance(start, 4096, keep=keep)
+    assert any(saved)
 
 
 def test_a_result_too_large_for_one_checkpoint_is_the_first_of_the_next():
@@ -150,8 +171,7 @@ def test_an_answer_made_of_loaded_results_outlives_their_rows(database):
 
 
 @needs_data
-def test_a_periodic_machine_carries_on_from_its_stored_results(database, monkeypatch):
-    monkeypatch.setattr(write_back, "FIRST_ALLOWANCE", 0)
+def test_a_periodic_machine_carries_on_from_its_stored_results(database):
     start = read_file(DATA / "large" / "metapixel-galaxy.mc.gz")[0]
     middle, first = evolve(database, start, 2**100)
     after, second = evolve(database, middle, 2**101)
