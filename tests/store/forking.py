@@ -68,6 +68,10 @@ def beside_a_run():
     thread.join()
 
 
+def from_a_check():
+    assert store.check(progress=fork).ok
+
+
 def beside_a_write():
     def write():
         with store.database.writing():

@@ -32,6 +32,7 @@ def run(db, request):
         ("beside_a_store_that_was_dropped_unclosed", "own", ["dropped"]),
         ("from_a_run", "inherited", ["soup"]),
         ("beside_a_run", "own", ["soup"]),
+        ("from_a_check", "own", []),
         ("beside_a_write", "inherited", ["slow"]),
         ("pinned", "own", []),
         ("inside_a_read", "own", []),
