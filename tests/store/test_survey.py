@@ -68,9 +68,9 @@ def wide(db, trees):
     return db
 
 
-@pytest.mark.parametrize("buckets", [1, survey.MOST_BUCKETS])
+@pytest.mark.parametrize("buckets", [1, survey.BUCKETS])
 def test_gc_keeps_exactly_what_is_reached_whatever_the_cache_holds(wide, trees, buckets, monkeypatch):
-    monkeypatch.setattr(survey, "MOST_BUCKETS", buckets)
+    monkeypatch.setattr(survey, "BUCKETS", buckets)
     before, needed = indexed(wide), digests_under([state(GLIDER).root, *trees[::6]])
     assert (check(wide).nodes, check(wide).ok) == (len(before), True)
     assert collect(wide).nodes == len(before - needed) > 0

@@ -18,7 +18,7 @@ from lifestore.errors import DamageError
 from lifestore.integers import abbreviate
 from lifestore.state import Metadata, State
 from lifestore.store import catalogue, fates, node_index, nodes, records, runs, schema, snapshots
-from lifestore.store.connections import beside, connect, driver_of, empty_log, explained
+from lifestore.store.connections import beside, connect, driver_of, empty_log, explained, sweeping
 from lifestore.store.database import Database
 from lifestore.store.node_batches import digest_order, have_rows, json_array
 from lifestore.store.records import PatternRecord
@@ -36,6 +36,7 @@ def repair(db: Database, progress: Progress | None, *, keep_original: bool) -> l
     with (
         db.outside_transactions(writes=True) as damaged,
         db.unpinned(),
+        sweeping(damaged),
         TemporaryDirectory(prefix=".lifestore-repair-", dir=db.path and db.path.resolve().parent) as folder,
         Database(Path(folder, "scratch.db")) as scratch,
     ):

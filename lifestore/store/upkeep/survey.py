@@ -16,7 +16,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from math import log2
 from tempfile import SpooledTemporaryFile
 from typing import Any, TypeVar
 
@@ -36,8 +35,7 @@ Places = NDArray[np.uint32]
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_LEAST_BUCKETS = 1 << 16
-MOST_BUCKETS = 1 << 19
+BUCKETS = 1 << 18
 _CHUNKS_PER_SLICE = 4
 _AHEAD = 2
 _SPILL_IN_MEMORY = 1 << 20
@@ -63,8 +61,7 @@ class Survey:
         self._sums = np.zeros(SUMS, np.int64)
         self._slices = len(self.starts) // _CHUNKS_PER_SLICE + 1
         entries = [self._read_index(index, progress) for index in schema.INDEXES]
-        buckets = min(max(1 << round(log2(len(self.marks) / WAYS)), _LEAST_BUCKETS), MOST_BUCKETS)
-        self._cache = np.zeros((buckets, WAYS, 2), np.int64)
+        self._cache = np.zeros((BUCKETS, WAYS, 2), np.int64)
         chunks = (node_scan.read_chunk(connection, start) for start in self.starts)
         for chunk, digests in _meanwhile(Chunk.digests, reported(progress, stage, chunks, len(self.starts))):
             self._link(*self._verified(chunk, *digests))
