@@ -1,12 +1,12 @@
 """Write-back: saving the results that are worth it, within a share of the time."""
 
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
 from lifestore.engine.hashlife import Engine
 from lifestore.store import results
+from lifestore.store.connections import in_background
 from lifestore.store.database import Database
 from lifestore.store.results import Result
 
@@ -75,19 +75,4 @@ class WriteBack:
         if wait and (gathered or also):
             write()
         elif gathered or also:
-            self._writing = _in_background(write)
-
-
-def _in_background(job: Callable[[], None]) -> Future[None]:
-    """On a daemon thread, so that a second Ctrl-C can end a process whose write is waiting for a lock."""
-    future: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            job()
-            future.set_result(None)
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="lifestore-writer", daemon=True).start()
-    return future
+            self._writing = in_background(write)

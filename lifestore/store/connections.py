@@ -117,7 +117,7 @@ def driver_of(connection: Connection) -> sqlite3.Connection:
 
 
 def in_background(job: Callable[[], T]) -> "Future[T]":
-    """On a daemon thread, so that Ctrl-C can end a process whose job is deep inside SQLite."""
+    """On a daemon thread, so that Ctrl-C can end a process whose job waits, or is deep inside SQLite."""
     from concurrent.futures import Future
 
     future: Future[T] = Future()

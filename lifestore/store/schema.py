@@ -131,7 +131,6 @@ fates = Table(
     *_optional(Text, "speed", "direction", "apgcode"),
     *_required(Text, "census", "details", "keys", "roots"),
     *_required(Integer, "checksum"),
-    Index("ix_fates_kind", "kind"),
 )
 
 IS_OF_RELEASE_1 = func.instr(fates.c.details, literal_column("""'"edition":'""")) == literal_column("0")

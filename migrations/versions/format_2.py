@@ -8,7 +8,6 @@ down_revision = "1"
 
 
 def upgrade() -> None:
-    op.create_index("ix_fates_kind", "fates", ["kind"])
     is_old = text("""instr(details, '"edition":') = 0""")
     op.create_index("ix_fates_of_release_1", "fates", ["pattern_id"], sqlite_where=is_old)
     op.create_table(

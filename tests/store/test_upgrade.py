@@ -13,7 +13,7 @@ from alembic import command
 from alembic.config import Config
 
 from lifestore.errors import StoreError
-from lifestore.store import catalogue, schema, snapshots
+from lifestore.store import catalogue, schema
 from lifestore.store.connections import beside
 from lifestore.store.database import Database
 from lifestore.store.locks import FileLock
@@ -124,18 +124,19 @@ def test_a_newer_release_s_upgrade_stops_an_open_store(full):
 
 def test_check_backup_and_merge_leave_it_as_it_is(old, tmp_path):
     assert answers("check")[0]["ok"]
+    assert answers("gc", "--dry-run")[0]["fits"]
     assert answers("backup", tmp_path / "copy.db")[0]["patterns"] == 5
     assert answers("--db", tmp_path / "other.db", "merge", old.path)[0]["patterns"] == 5
     assert old.path.read_bytes() == FIXTURE.read_bytes()
     assert revision(tmp_path / "copy.db") == "1"
 
 
-def test_a_table_that_came_later_reads_as_empty_and_repair_makes_it(old, monkeypatch):
-    monkeypatch.setitem(schema.ROLES, schema.figures, schema.ROLES[schema.figures]._replace(since=CURRENT))
-    sql(old.path, "DROP TABLE figures")
+def test_a_table_that_came_later_reads_as_empty_and_repair_makes_it(old):
     with old.as_found() as found:
-        assert [snapshots.figures_from(found, 1, 0, 1) for _ in range(2)] == [[], []]
-    assert check(old).ok
+        for _ in range(2):
+            with found.reading() as connection:
+                assert connection.execute(schema.shapes.select()).all() == []
     sql(old.path, "UPDATE results SET cost = cost + 1")
+    assert (check(old).ok, revision(old.path)) == (False, "1")
     assert check(old, repair=True).ok
-    assert (revision(old.path), sql(old.path, "SELECT * FROM figures")) == (CURRENT, [])
+    assert (revision(old.path), sql(old.path, "SELECT * FROM shapes")) == (CURRENT, [])

@@ -66,42 +66,43 @@ def collect(
                 sweeping(connection),
                 closing(Spill()) as spill,
             ):
-                plan = _Plan(db, connection, Survey(connection, "marking", progress, spill))
+                plan = _Plan(db, connection, Survey(connection, "marking", progress, spill), progress)
                 least = plan.least_rank_within(budget)
                 dropped += plan.rows_below(least)
                 after = min(before, plan.bytes_from(least))
                 if dry_run:
                     break
-                plan.sweep(least, progress)
-            after = _compact(
-                db, progress, has_slack=bool(dropped) or (max_size is not None and max_size < before)
-            )
+                plan.sweep(least)
+            after = _compact(db, progress, 0 if dropped else max_size)
             if max_size is None or after <= max_size or least == _ESSENTIAL:
                 break
             budget = plan.bytes_from(least) * max_size // after - 1  # The estimate was low by that much.
-            del plan
+            del plan  # Two would take twice the memory.
     counts = (dropped[table] for table in ("nodes", "results", "snapshots", "figures"))
     return CollectReport._make((*counts, before, after, max_size is None or after <= max_size))
 
 
-def _compact(db: Database, progress: Progress | None, *, has_slack: bool) -> int:
-    """Returns the new size."""
+def _compact(db: Database, progress: Progress | None, wanted: int | None) -> int:
+    """Rewrites the file if it has free pages or is larger than `wanted`. Returns its size."""
     if progress:
         progress("compacting", 0)
+    is_too_large = wanted is not None and stats.size_of_pages(db) > wanted
     with db.outside_transactions(writes=True) as connection, sweeping(connection):
-        if has_slack or connection.exec_driver_sql("PRAGMA freelist_count").scalar():
+        if is_too_large or connection.exec_driver_sql("PRAGMA freelist_count").scalar():
             run_interruptibly(connection, "VACUUM")
         empty_log(connection)
     return stats.size_of_pages(db)
 
 
 class _Plan:
-    def __init__(self, db: Database, connection: Connection, survey: Survey) -> None:
+    def __init__(
+        self, db: Database, connection: Connection, survey: Survey, progress: Progress | None
+    ) -> None:
         if survey.faults or not survey.is_index_whole:
             raise damage(
                 "the nodes do not match their digests or their index, so gc cannot tell what is needed"
             )
-        self._db, self._connection, self._survey = db, connection, survey
+        self._db, self._connection, self._survey, self._progress = db, connection, survey, progress
         survey.marks.fill(_GARBAGE)
         self._rows: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._bytes: Counter[int] = Counter()
@@ -141,14 +142,14 @@ class _Plan:
             }
         )
 
-    def sweep(self, least: int, progress: Progress | None) -> None:
+    def sweep(self, least: int) -> None:
         connection, doomed = self._connection, self.rows_below(least)
         for table, rank_of in self._rank_of.items():
             for rows in stream(connection, table) if doomed[table.name] else ():
                 delete_rows(connection, table, [row for row in rows if rank_of(row) < least])
         if not doomed["nodes"]:
             return
-        survey = self._survey
+        survey, progress = self._survey, self._progress
         for start, ranks in reported(progress, "freeing", survey.marks_of_chunks(), len(survey.starts)):
             if len(offsets := np.flatnonzero(ranks < least)):
                 sql = "DELETE FROM nodes WHERE id IN (SELECT ? + value FROM json_each(?))"
@@ -179,6 +180,8 @@ class _Plan:
     def _mark_roots(self, table: Table) -> None:
         marks, counts, rank_of = self._survey.marks, self._rows[table.name], self._rank_of[table]
         for rows in stream(self._connection, table):
+            if self._progress:
+                self._progress(f"ranking {schema.ROLES[table].noun}", 0)
             for row, places in references.with_roots(table, rows, self._survey.locate):
                 if places is None:
                     raise damage(f"a row of {table.name} fails its check, so gc cannot tell what it needs")

@@ -32,7 +32,7 @@ class Copied:
 def copy_patterns(
     source: Database, target: Database, originals: Sequence[PatternRecord], progress: Progress | None = None
 ) -> Copied:
-    """Adds and never overwrites. Each transaction leaves whole patterns, so a repeat finishes the job."""
+    """Adds and never overwrites."""
     copied = Copied()
     for start in range(0, len(originals), _PATTERNS_PER_TRANSACTION):
         if progress:

@@ -64,12 +64,10 @@ def merge(db: Database, path: Path, recompute: Recompute, progress: Progress | N
         total = sum(counts[key] for key in trusted)
         with db.writing() as writer, sweeping(connection), sweeping(writer):
             _copy_nodes(connection, inspection.survey, trusted, writer, progress)
-            copied = copy_patterns(
-                source, db, sorted(records.where(connection), key=lambda r: r.id), progress
-            )
-            offered = reported(
-                progress, "copying results", _results(connection, trusted), total / _RESULTS_AT_ONCE
-            )
+            originals = sorted(records.where(connection), key=lambda record: record.id)
+            copied = copy_patterns(source, db, originals, progress)
+            steps = total / _RESULTS_AT_ONCE
+            offered = reported(progress, "copying results", _results(connection, trusted), steps)
             added = sum(insert(writer, schema.results, _lacking(db, rows), "REPLACE") for rows in offered)
     return MergeReport(
         copied.patterns,
@@ -110,17 +108,14 @@ def _compare_snapshots(source: Database, db: Database) -> None:
 def _copy_nodes(
     reader: Connection, survey: Survey, trusted: set[bytes], writer: Connection, progress: Progress | None
 ) -> None:
-    """The trees of the results and snapshots. Rows go over as they are, in order, and then their digests."""
+    """The trees that the copied rows need. Node rows go over as they are, and then their digests."""
     marks = survey.marks
     marks.fill(0)
-    for table, chosen in (
-        (schema.results, _results(reader, trusted)),
-        (schema.snapshots, stream(reader, schema.snapshots)),
-    ):
-        for rows in chosen:
-            marks[
-                [p for _, places in references.with_roots(table, rows, survey.locate) for p in places or ()]
-            ] = 1
+    for table, role in schema.ROLES.items():
+        if table is schema.results or (role.is_copied and role.roots):
+            for rows in _results(reader, trusted) if table is schema.results else stream(reader, table):
+                found = references.with_roots(table, rows, survey.locate)
+                marks[[place for _, places in found for place in places or ()]] = 1
     if not sum(np.count_nonzero(needed) for needed, _ in survey.spread_marks()):
         return
     if last_id := writer.exec_driver_sql("SELECT max(id) FROM nodes").scalar() or 0:

@@ -57,7 +57,7 @@ class Survey:
         self.marks = np.zeros(CHUNK * len(self._bounds), np.uint16)
         self.marks[EMPTY] = 1
         self.rows = self.faults = 0
-        self._misdirected = np.zeros(0, np.int64)  # First words of digests whose entries name other rows.
+        self._misdirected = np.zeros(0, np.int64)  # A word each of some digests that lead to other rows.
         self._sums = np.zeros(SUMS, np.int64)
         self._slices = len(self.starts) // _CHUNKS_PER_SLICE + 1
         entries = [self._read_index(index, progress) for index in schema.INDEXES]
