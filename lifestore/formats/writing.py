@@ -69,7 +69,9 @@ def write_file(
         scratch.open("wb") as file,
         _compressing(file, split_extensions(path)[1]) as stream,
     ):
-        stream.writelines(pieces)
+        for piece in pieces:
+            for some in stopping.checked(piece):  # xz takes seconds over one piece.
+                stream.write(some)
 
 
 def _encode(state: State, metadata: Metadata, format: str, is_named: bool) -> list[bytes]:
