@@ -59,6 +59,10 @@ class Known:
     def __init__(self, db: Database, record: PatternRecord, fate: Fate | None) -> None:
         self._db, self.record, self._fate = db, record, fate
 
+    @classmethod
+    def of(cls, db: Database, record: PatternRecord) -> Known:
+        return cls(db, record, fates.get(db, record.id))
+
     def first(self) -> State:
         return snapshots.firsts(self._db, [self.record])[0]
 

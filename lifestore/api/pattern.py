@@ -29,9 +29,8 @@ from lifestore.queries.answers import Answer, Answerer, Found, Subject
 from lifestore.queries.call import CallContext
 from lifestore.rules import Rule
 from lifestore.state import State
-from lifestore.store import catalogue, fates, snapshots
+from lifestore.store import catalogue, snapshots
 from lifestore.store.database import Database
-from lifestore.store.fates import Fate
 from lifestore.store.records import PatternRecord
 from lifestore.store.runs import Run, of_pattern
 
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from lifestore.jobs.analyzing import Analysed
     from lifestore.jobs.exporting import Target
     from lifestore.queries.identifying import Identity
+    from lifestore.store.fates import Fate
 
 
 class Outcome(NamedTuple):
@@ -147,6 +147,8 @@ class Pattern:
     @property
     def fate(self) -> Fate | None:
         """What `analyze` has proved, if it has run."""
+        from lifestore.store import fates
+
         record = self.stored_record
         return record and fates.get(self._database, record.id)
 

@@ -29,9 +29,8 @@ from lifestore.queries.answers import Answer, Subject
 from lifestore.queries.call import CallContext
 from lifestore.rules import Rule
 from lifestore.state import Metadata
-from lifestore.store import catalogue, fates, runs
+from lifestore.store import catalogue, runs
 from lifestore.store.database import Database
-from lifestore.store.fates import Fate
 from lifestore.store.records import PatternRecord
 from lifestore.store.runs import Run
 
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from lifestore.jobs.analyzing import Analysed
     from lifestore.jobs.exporting import Destination, Target
     from lifestore.jobs.importing import ImportReport
+    from lifestore.store.fates import Fate
     from lifestore.store.search import Entry
     from lifestore.store.upkeep.backup import BackupReport
     from lifestore.store.upkeep.checking import CheckReport
@@ -234,6 +234,8 @@ class Store:
 
     def count_unanalysed(self) -> int:
         """How many patterns have no fate, not even `unknown`."""
+        from lifestore.store import fates
+
         return fates.count_unanalysed(self.database)
 
     def destination(self, target: Target, format: str | None = None) -> Destination:

@@ -12,7 +12,7 @@ from lifestore.integers import MAX_INTEGER
 from lifestore.queries.call import CallContext
 from lifestore.rules import Rule
 from lifestore.state import Metadata, State
-from lifestore.store import catalogue, fates, snapshots
+from lifestore.store import catalogue, snapshots
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord
 from lifestore.store.snapshots import Figures, Snapshot
@@ -162,7 +162,7 @@ class Answerer:
     def _known(self) -> Known | None:
         from lifestore.analysis.derive import Known
 
-        return self.record and Known(self._database, self.record, fates.get(self._database, self.record.id))
+        return self.record and Known.of(self._database, self.record)
 
     @cached_property
     def _copies(self) -> Copies:
