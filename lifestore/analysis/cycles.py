@@ -9,10 +9,10 @@ import numpy as np
 from lifestore import stopping
 from lifestore.analysis import direct, kernels
 from lifestore.analysis.orbit import MAX_PATCHES
-from lifestore.analysis.phases import Motion
 from lifestore.analysis.timeline import Moment, Timeline
 from lifestore.errors import LimitError
 from lifestore.integers import abbreviate
+from lifestore.tree.geometry import Motion
 
 _LARGEST_TRIAL_DIVISOR = 1 << 20
 _WITNESSES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41)

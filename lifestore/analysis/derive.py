@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from lifestore.analysis.phases import Motion, Phases
+from lifestore.analysis.phases import Phases
 from lifestore.integers import from_text
 from lifestore.state import State
 from lifestore.store import fates, snapshots
@@ -15,7 +15,7 @@ from lifestore.store.database import Database
 from lifestore.store.fates import Fate
 from lifestore.store.records import PatternRecord
 from lifestore.store.shapes import ShapeIndex
-from lifestore.tree.geometry import Box, bounding_box, window
+from lifestore.tree.geometry import Box, Motion, bounding_box, window
 from lifestore.tree.node import MIN_ROOT_LEVEL, Node, empty
 from lifestore.tree.shape import fingerprint
 from lifestore.tree.transform import SYMMETRIES, Symmetry, shift, transform
@@ -181,6 +181,13 @@ def find_placement(known: State, wanted: State) -> Placement | None:
         turned = Placement(symmetry, 0, 0).image(source)
         placement = Placement(symmetry, target.x - turned.x, target.y - turned.y)
         is_allowed = not grid or not ((grid.width and placement.dx) or (grid.height and placement.dy))
-        if turned[2:] == target[2:] and is_allowed and placement.apply(known.root) == wanted.root:
+        if turned[2:] == target[2:] and is_allowed and _makes(placement, known.root, wanted.root, target):
             return placement
     return None
+
+
+def _makes(placement: Placement, known: Node, wanted: Node, box: Box) -> bool:
+    """The left edge alone rules out most wrong symmetries, for far less than moving the whole."""
+    edge = box._replace(width=1)
+    is_likely = not wanted.population or placement.follow(lambda _: known, edge) == window(wanted, edge)
+    return is_likely and placement.apply(known) == wanted

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lifestore import stopping
 from lifestore.analysis.orbit import Placed
-from lifestore.analysis.phases import Motion
+from lifestore.tree.geometry import Motion
 
 Times: TypeAlias = NDArray[np.float64]
 Boxes: TypeAlias = NDArray[Any]

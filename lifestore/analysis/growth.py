@@ -23,8 +23,8 @@ from lifestore.analysis.cycles import least_divisor
 from lifestore.analysis.direct import Cells, Integers
 from lifestore.analysis.encounters import meets_cone, near_times, velocity
 from lifestore.analysis.orbit import Placed
-from lifestore.analysis.phases import Motion
 from lifestore.analysis.timeline import DIRECT_WORK, Moment, Timeline
+from lifestore.tree.geometry import Motion
 
 Vector = tuple[int, int]
 _FRAMES_TRIED = 3

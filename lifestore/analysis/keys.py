@@ -2,9 +2,9 @@
 
 from hashlib import blake2b
 
-from lifestore.analysis.phases import Motion
 from lifestore.integers import to_text
 from lifestore.rules import Rule
+from lifestore.tree.geometry import Motion
 
 
 def object_key(rule: Rule, motion: Motion, apgcode: str | None) -> bytes:

@@ -10,9 +10,10 @@ from lifestore import stopping
 from lifestore.analysis import direct, kernels
 from lifestore.analysis.direct import Cells, Integers, Recording, Watch
 from lifestore.analysis.kernels.layout import FAR, SIDE, STRIP, Encoding
-from lifestore.analysis.phases import Group, Motion
+from lifestore.analysis.phases import Group
 from lifestore.native.layout import pointer
 from lifestore.rules import Rule
+from lifestore.tree.geometry import Motion
 
 MAX_PATCHES = 1 << 17
 """The most patches, over all phases, that are recorded."""

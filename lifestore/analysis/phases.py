@@ -15,7 +15,7 @@ import lz4.frame
 from lifestore.integers import from_text, to_text
 from lifestore.tree import bitmaps
 from lifestore.tree.cells import from_squares
-from lifestore.tree.geometry import Box
+from lifestore.tree.geometry import Box, Motion
 from lifestore.tree.node import MIN_ROOT_LEVEL, Node, empty, tile
 from lifestore.tree.tile import TILE_BYTES
 from lifestore.tree.transform import move_tiles, union
@@ -23,12 +23,6 @@ from lifestore.tree.transform import move_tiles, union
 PATCH_BYTES = 144
 _PLACE = struct.Struct("<qq")
 _PHASES_KEPT = 256
-
-
-class Motion(NamedTuple):
-    period: int
-    dx: int
-    dy: int
 
 
 class Group(NamedTuple):

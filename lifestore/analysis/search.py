@@ -14,11 +14,11 @@ from lifestore.analysis import cycles, kernels, verdicts
 from lifestore.analysis.direct import Integers, Watch
 from lifestore.analysis.growth import prove_growth
 from lifestore.analysis.limits import Limits
-from lifestore.analysis.phases import Motion
 from lifestore.analysis.settling import prove_settled
 from lifestore.analysis.timeline import DIRECT_WORK, MAX_CELLS, WORK_PER_SECOND, Engine, Moment, Timeline
 from lifestore.state import State
 from lifestore.store.fates import Fate
+from lifestore.tree.geometry import Motion
 
 _FIRST_ROUND = 128
 _LONGEST_LOOK = 1 << 24

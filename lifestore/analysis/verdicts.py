@@ -10,11 +10,12 @@ from lifestore.analysis import cycles, direct, keys, objects, phases
 from lifestore.analysis.encounters import velocity
 from lifestore.analysis.growth import Growth
 from lifestore.analysis.orbit import MAX_PATCHES, Orbit
-from lifestore.analysis.phases import Group, Motion
+from lifestore.analysis.phases import Group
 from lifestore.analysis.settling import Settlement, prove_settled
 from lifestore.analysis.timeline import DIRECT_WORK, Moment, Timeline
 from lifestore.integers import to_text
 from lifestore.store.fates import Fate
+from lifestore.tree.geometry import Motion
 
 _MAX_PHASES_ON_A_GRID = 1024
 _MAX_TRACED = 1 << 26

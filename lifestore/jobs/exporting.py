@@ -5,9 +5,9 @@ from __future__ import annotations
 import errno
 import os
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
-from lifestore.analysis.derive import PERIODIC_KINDS
+from lifestore.analysis.derive import PERIODIC_KINDS, cycle_of
 from lifestore.analysis.limits import Limits
 from lifestore.errors import InputError
 from lifestore.files import replacing
@@ -17,10 +17,7 @@ from lifestore.queries.call import CallContext
 from lifestore.state import Metadata, State
 from lifestore.store import fates
 from lifestore.store.fates import Fate
-from lifestore.tree.geometry import Box
-
-if TYPE_CHECKING:
-    from lifestore.pictures.animation import Motion
+from lifestore.tree.geometry import Box, Motion
 
 Target = str | os.PathLike[str] | IO[bytes]
 
@@ -129,11 +126,9 @@ def check_output(path: Path, store_path: Path | None) -> None:
 
 def _motion(call: CallContext, state: State, fate: Fate | None = None) -> Motion | None:
     """The period and displacement, if the stored fate or a quick look gives them."""
-    from lifestore.pictures.animation import Motion
     from lifestore.queries.identifying import fate_of
 
     if not fate or fate.kind not in PERIODIC_KINDS:
         with CallContext.in_memory(call.settings) as apart:
             fate = fate_of(apart, state, _QUICK_LOOK)
-    is_periodic = fate.kind in PERIODIC_KINDS
-    return Motion(fate.period, fate.dx or 0, fate.dy or 0) if is_periodic and fate.period else None
+    return cycle_of(fate) if fate.kind in PERIODIC_KINDS else None

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
 from PIL import Image
 
@@ -11,7 +10,7 @@ from lifestore.errors import InputError, LimitError
 from lifestore.pictures import raster
 from lifestore.pictures.view import around
 from lifestore.state import State
-from lifestore.tree.geometry import Box, bounding_box
+from lifestore.tree.geometry import Box, Motion, bounding_box
 
 DEFAULT_FRAMES = 100
 MOST_DEFAULT_FRAMES = 500
@@ -21,21 +20,6 @@ MAX_PIXELS = 1 << 30
 
 _LOOP_MILLISECONDS = 3000
 _FRAME_MILLISECONDS = 40, 250
-
-
-class Motion(NamedTuple):
-    """A periodic pattern comes back, moved by (dx, dy), after `period` generations."""
-
-    period: int
-    dx: int = 0
-    dy: int = 0
-
-    def travelled(self, generations: int, pixels_per_cell: int = 1) -> tuple[int, int]:
-        """Where a camera that follows it steadily has got to."""
-        scaled = generations * pixels_per_cell
-        return self.dx * scaled // self.period, self.dy * scaled // self.period
-
-
 STILL = Motion(1)
 
 

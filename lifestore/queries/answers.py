@@ -29,8 +29,8 @@ _FIGURES_IN_A_PAGE = 32
 
 # Deriving moves trees in Python, so Hashlife is quicker over a short step: for a large pattern at once, and
 # for a series as soon as deriving has lost about the time that the engine takes to start.
-_SHORT_STEP = 256
-_LARGE_POPULATION = 1 << 18
+_SHORT_STEP = 4096
+_LARGE_POPULATION = 1 << 16
 _SECONDS_TO_START = 0.1
 _SECONDS_A_STEP = 0.001
 
@@ -181,8 +181,10 @@ class Answerer:
         recipe = known and known.from_fate(generation)
         if not recipe and (step > _SHORT_STEP or self._first.population < _LARGE_POPULATION):
             recipe = self._copies.recipe(generation)
-        if recipe and self._seconds_lost > _SECONDS_TO_START and step <= _SHORT_STEP:
-            return self._computed(generation, self.window)._replace(origin="derived")
+        if self._seconds_lost > _SECONDS_TO_START and step <= _SHORT_STEP:
+            return self._computed(generation, self.window)._replace(
+                origin="derived" if recipe else "computed"
+            )
         if recipe:
             return self._derived(generation, recipe)
         # With a period too long for stored phases, the first period may be nearer.

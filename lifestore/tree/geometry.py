@@ -31,6 +31,19 @@ class Box(NamedTuple):
     height: int
 
 
+class Motion(NamedTuple):
+    """A periodic pattern comes back, moved by (dx, dy), after `period` generations."""
+
+    period: int
+    dx: int = 0
+    dy: int = 0
+
+    def travelled(self, generations: int, pixels_per_cell: int = 1) -> tuple[int, int]:
+        """Where a camera that follows it steadily has got to."""
+        scaled = generations * pixels_per_cell
+        return self.dx * scaled // self.period, self.dy * scaled // self.period
+
+
 def corner(root: Node) -> tuple[int, int]:
     """The root's top-left cell."""
     half = 1 << root.level - 1

@@ -122,9 +122,9 @@ def test_a_near_snapshot_beats_the_first_period(store, computed):
 def test_a_large_copy_is_computed_over_a_short_step(store, monkeypatch):
     original = store["acorn"].catalogue()
     copy = store[original.at().shift(1, 1)]
-    assert [original.query(generation).origin for generation in (1, 1000)] == ["computed"] * 2
+    assert [original.query(generation).origin for generation in (1, 5000)] == ["computed"] * 2
     monkeypatch.setattr(answers, "_LARGE_POPULATION", 7)
-    assert [copy.query(generation).origin for generation in (1, 1000)] == ["computed", "derived"]
+    assert [copy.query(generation).origin for generation in (1, 5000)] == ["computed", "derived"]
     assert copy.query(1, stored_only=True).origin == "derived"
 
 
