@@ -180,7 +180,7 @@ def test_a_lone_string_is_one_tag(store):
 def test_a_stopped_run_saves_its_results_once(store, monkeypatch):
     """A second, leisurely save would keep whoever pressed Ctrl-C waiting."""
     saves = []
-    monkeypatch.setattr(WriteBack, "gather", lambda *arguments: saves.append(arguments) or [])
+    monkeypatch.setattr(WriteBack, "gather", lambda *arguments, **_: saves.append(arguments) or [])
     assert not store["acorn"].evolve(5206, stop=stopped()).complete
     assert len(saves) == 1
 
