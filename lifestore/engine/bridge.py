@@ -14,6 +14,7 @@ from lifestore import stopping
 from lifestore.engine import kernels
 from lifestore.engine.cache import Cache, Ids
 from lifestore.engine.kernels import layout
+from lifestore.engine.memory import Region
 from lifestore.tree.batch import Batch, Source, Walk
 from lifestore.tree.keys import KeyTable, Numbers, grown
 from lifestore.tree.node import Node
@@ -32,11 +33,15 @@ class Bridge:
         """Between calls the names keep to about `limit` bytes, beyond those of stubs."""
         self._cache, self._worker, self._spill = cache, worker, spill
         self._least_limit = self._limit = limit
-        self._named = Batch()
+        self._named = self._new_batch()
         self._found, self._bitmaps = np.empty(CHUNK, np.uint32), np.empty((CHUNK, TILE_WORDS), np.uint64)
         self._keep_names(self._found[:0], self._found[:0])
         self.marked = 0
         """How many nodes have been named, or counted for saving."""
+
+    def _new_batch(self) -> Batch:
+        room = Region(np.uint64, self._least_limit // TILE_BYTES * TILE_WORDS, huge_pages=True).array
+        return Batch(room.reshape(-1, TILE_WORDS))
 
     def _keep_names(self, nodes: Ids, numbers: Numbers) -> None:
         """Forgets all others."""
@@ -151,7 +156,7 @@ class Bridge:
         (nodes, numbers), old = self._names(), self._named
         is_stub = self._cache.stubs_among(nodes)
         self._cache.records["named"][nodes[~is_stub]] = layout.UNNAMED
-        self._named = Batch()
+        self._named = self._new_batch()
         self._keep_names(nodes[is_stub], self._named.copy(old, numbers[is_stub]))
         self._limit = 2 * self._size() + self._least_limit
 

@@ -32,9 +32,10 @@ def save(db: Database, roots: Iterable[Node]) -> int:
     """
     if not (trees := [root for root in roots if root.population]):
         return 0
-    from lifestore.tree.batch import Batch
+    from lifestore.tree.batch import in_batches
 
-    return Rows(db).save(*Batch.of(trees))
+    with db.writing():
+        return sum(Rows(db).save(batch, numbers) for batch, numbers in in_batches(trees))
 
 
 def stub(db: Database, level: int, digest: bytes, population: int) -> Node:

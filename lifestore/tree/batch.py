@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from struct import Struct
 from typing import Any, Protocol, cast
 
@@ -27,6 +27,8 @@ _ENTRY = np.dtype(Entry)
 _CHILDREN = Struct("4I")
 _DETAILS = Struct("16xqHHH")
 """The two halves of an `Entry`. Single values come far quicker from memory views than from NumPy."""
+_NO_BITMAPS = np.zeros((0, TILE_WORDS), np.uint64)
+_WORTH_KEEPING_APART = 4096
 _ALL = sys.maxsize
 
 
@@ -45,11 +47,12 @@ class _Held(Node):
 
 
 class Batch:
-    def __init__(self) -> None:
-        self.layout = Nodes()
+    def __init__(self, room: NDArray[np.uint64] = _NO_BITMAPS) -> None:
+        """`room` is for bitmaps, where the caller has a cheaper way to provide for many than growth."""
+        self.layout = Nodes(bitmaps=pointer(room) if len(room) else None)
         self._digests = KeyTable(0, self.layout.digests)
         self.entries: NDArray[Any] = np.zeros(0, _ENTRY)
-        self.bitmaps: NDArray[np.uint64] = np.zeros((0, TILE_WORDS), np.uint64)
+        self.bitmaps = room
         self._limbs: NDArray[np.uint32] = np.zeros(0, np.uint32)
         self._sources: dict[Source, int] = {}
         self.reserve(0)
@@ -182,7 +185,10 @@ class Batch:
         self.reserve(
             len(chosen), min(int(tiles), other.layout.bitmap_count), int(entries["limbs"][chosen].sum())
         )
-        sources = np.array([HERE, *map(self.source_number, other._sources)], np.uint16)
+        sources = np.zeros(len(other._sources) + 1, np.uint16)
+        for source, number in other._sources.items():
+            if (entries["source"][chosen] == number).any():
+                sources[number] = self.source_number(source)
         kernels.copy_nodes(self.layout, other.layout, chosen, len(chosen), sources, walk.marks)
         return walk.marks[roots]
 
@@ -235,6 +241,15 @@ class Batch:
                 stub.content = tuple(
                     [made.get(c) or made.setdefault(c, self.node(c)) if c else gap for c in children]
                 )
+
+
+def in_batches(roots: Sequence[Node]) -> Iterator[tuple[Batch, Numbers]]:
+    """Like `Batch.of`, but large batches stay apart rather than be copied into one."""
+    groups: defaultdict[Loader | None, list[Node]] = defaultdict(list)
+    for root in roots:
+        is_large = isinstance(root.loader, Batch) and root.loader.count > _WORTH_KEEPING_APART
+        groups[root.loader if is_large else None].append(root)
+    return map(Batch.of, groups.values())
 
 
 class Walk:

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lifestore import Universe
+from lifestore.store import nodes
+from lifestore.store.database import Database
 from lifestore.tree import kernels
 from lifestore.tree.batch import Batch, Walk
 from lifestore.tree.cells import cells, from_cells
@@ -69,6 +71,16 @@ def test_a_tree_may_span_batches():
     batch, [number], nodes = Batch.whole([root])
     assert shape(batch.node(number)) == shape(root)
     assert len(nodes) == sum(map(len, shape(root)))
+
+
+def test_a_tree_that_lies_whole_in_a_batch_is_not_copied_again():
+    root = from_cells(soup(1, 200, 200))
+    with Database(None) as db:
+        nodes.save(db, [root])
+        loaded, numbers, _ = Batch.whole([nodes.stub(db, root.level, root.digest, root.population)])
+    copy = Batch()
+    [number] = copy.copy(loaded, numbers)
+    assert Batch.of([copy.node(number)])[0] is copy
 
 
 def test_a_walk_meets_each_node_once_whatever_its_stride():
