@@ -24,12 +24,14 @@ TIME_LIMIT = 4
 CLOSED_PIPE = 141
 
 # Control characters, line separators, the marks that reverse text, and undecodable bytes of file names.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def printable(text: str) -> str:
     """Users' text on one line, with whatever a terminal would obey spelled out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\t", " "))
+    if text.isprintable():
+        return text
+    return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text.replace("\t", " "))
 
 
 def answer(line: str = "") -> None:

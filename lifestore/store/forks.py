@@ -9,7 +9,6 @@ nothing, and the parent's locks keep SQLite from tidying the log away. Only a wr
 then the child leaves everything open, and refuses those files.
 """
 
-import ctypes
 import os
 import sqlite3
 import time
@@ -73,6 +72,8 @@ class Driver(sqlite3.Connection):
 
     def abandon(self) -> None:
         """It is never used again, nor closed, not even as the process ends."""
+        import ctypes  # It would slow every start.
+
         _refused.add(self.path)
         self._is_open = False
         for kept in (self, *self._cursors):

@@ -1,7 +1,6 @@
 """Speeds and directions as Life's community writes them: c/4, 2c/5, (2,1)c/6."""
 
 import re
-from fractions import Fraction
 from math import gcd
 
 from lifestore.errors import InputError
@@ -39,8 +38,8 @@ def key(dx: int, dy: int, period: int) -> str:
 
 def compare_keys(left: str, right: str) -> int:
     """Orders keys by the speed along the faster axis."""
-    a, b = (Fraction(*(int(term, 16) for term in text.split("/")[::2])) for text in (left, right))
-    return (a > b) - (a < b)
+    (a, p), (b, q) = ([int(term, 16) for term in text.split("/")[::2]] for text in (left, right))
+    return (a * q > b * p) - (a * q < b * p)
 
 
 def matching_keys(text: str) -> list[str]:
