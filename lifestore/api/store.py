@@ -7,6 +7,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+# First, because it loads in fewer page faults here than at the end of a long chain of imports.
+import sqlalchemy.dialects.sqlite  # noqa: F401
+
 from lifestore import stopping
 from lifestore.api import arguments, sources
 from lifestore.api.arguments import (
