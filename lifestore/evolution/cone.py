@@ -73,11 +73,9 @@ def _plan(generations: int, wanted: Box) -> list[tuple[int, int, Box]]:
 def _advance_region(
     root: Node, step: int, level: int, region: Box, result: Callable[[Node, int], Node]
 ) -> Node:
-    while root.level < level:
-        root = pad(root)
     # Each square is the result of the 4x4 half-size squares around it.
     blocks: dict[tuple[int, int], list[Node]] = {}
-    for x, y, node in squares(root, level - 1, _widened(region, 1 << level - 1)):
+    for x, y, node in squares(pad(root, level), level - 1, _widened(region, 1 << level - 1)):
         across, down = (x >> level - 1) + 1, (y - ROOT_CENTRE_Y >> level - 1) + 1
         for column in ((across >> 1) - 1, across >> 1):
             for row in ((down >> 1) - 1, down >> 1):

@@ -52,8 +52,7 @@ def crowding(occupied: NDArray[np.bool_]) -> Dots:
 def log_populations(root: Node, view: View) -> Dots:
     """log2 of each dot's population, which itself may be past any float. An empty dot has -1."""
     dots = np.full((view.height, view.width), -1, np.float32)
-    while root.level <= view.level:
-        root = pad(root)
+    root = pad(root, view.level + 1)
     # A root straddles the origin, so its children are the first squares that line up with the dots.
     nodes, level, left, top = [root], root.level, -1, -1
     indexes: NDArray[np.intp] = np.zeros((1, 1), np.intp)

@@ -65,7 +65,7 @@ def from_tiles(
         (low, column), (high, row) = (divmod(word + (2 << shift), 4 << shift) for word in (column, row))
         left, top = origins[low % _ORIGINS_A_WORD + high % _ORIGINS_A_WORD * _ORIGINS_A_WORD]
         place = (left - 2 << shift) + column, (top - 2 << shift) + row
-        placed[place] = _overlaid(placed[place], node) if place in placed else node
+        placed[place] = pad(union(placed[place], node), node.level) if place in placed else node
     _check_spread(set(placed), most_nodes)
     return from_squares(placed)
 
@@ -90,13 +90,6 @@ def _join(
     batch, numbers = Batch(), np.zeros(end, np.uint32)
     batch.add(levels, np.concatenate(families), bitmaps, numbers)
     return places, [batch.node(number, top_level) for number in numbers[first:].tolist()]
-
-
-def _overlaid(first: Node, second: Node) -> Node:
-    both = union(first, second)
-    while both.level < first.level:
-        both = pad(both)
-    return both
 
 
 def _check_spread(places: set[Point], most_nodes: int) -> None:

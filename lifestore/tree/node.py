@@ -131,13 +131,15 @@ def levels(root: Node) -> Iterator[list[Node]]:
         nodes = list({c.digest: c for node in nodes for c in node.content if c.population}.values())
 
 
-def pad(root: Node) -> Node:
-    """The same cells in a root of twice the side."""
-    nw, ne, sw, se = root.children
-    gap = empty(root.level - 1)
-    return join(
-        join(gap, gap, gap, nw), join(gap, gap, ne, gap), join(gap, sw, gap, gap), join(se, gap, gap, gap)
-    )
+def pad(root: Node, level: int) -> Node:
+    """The same cells in a root of at least that level."""
+    while root.level < level:
+        nw, ne, sw, se = root.children
+        gap = empty(root.level - 1)
+        root = join(
+            join(gap, gap, gap, nw), join(gap, gap, ne, gap), join(gap, sw, gap, gap), join(se, gap, gap, gap)
+        )
+    return root
 
 
 def crop(root: Node) -> Node:

@@ -38,13 +38,13 @@ def shift(root: Node, dx: int, dy: int) -> Node:
         return _recut(root, dx, dy)
     # Whole sides of the root move its squares as they are, for one join a level.
     (columns, x), (rows, y) = ((offset >> level, offset & (1 << level) - 1) for offset in (dx, dy))
-    placed = squares(_padded(_recut(root, x, y), level + 1), level)
+    placed = squares(pad(_recut(root, x, y), level + 1), level)
     return from_squares({(columns + (x >> level), rows + (y >> level)): node for x, y, node in placed})
 
 
 def _recut(root: Node, dx: int, dy: int) -> Node:
     level = max(root.level, max(abs(dx), abs(dy)).bit_length() + 1) + 1
-    root = _padded(root, level)
+    root = pad(root, level)
     # Each node of the answer is cut from a square of four source nodes, at this offset modulo its side.
     x, y = (Bits(-offset & (1 << level) - 1, level) for offset in (dx, dy))
     aligned_to = min(x.aligned_to, y.aligned_to)
@@ -145,7 +145,7 @@ def _combine(first: Node, second: Node, operation: Callable[[int, int], int]) ->
     level = max(first.level, second.level)
     return crop(
         rebuild(
-            (_padded(first, level), _padded(second, level)),
+            (pad(first, level), pad(second, level)),
             level,
             sources=iter,
             shortcut=shortcut,
@@ -153,9 +153,3 @@ def _combine(first: Node, second: Node, operation: Callable[[int, int], int]) ->
             leaf=lambda part: bitmaps.tile_of(operation(*map(bitmaps.bits_of, part))),
         )
     )
-
-
-def _padded(root: Node, level: int) -> Node:
-    while root.level < level:
-        root = pad(root)
-    return root

@@ -67,7 +67,7 @@ def test_populations_are_exact_in_a_deep_tree():
 
 def test_a_tree_may_span_batches():
     [first], [second] = (held(from_cells(soup(seed, 100, 60))) for seed in (1, 2))
-    root = pad(join(first, second, second, empty(first.level)))
+    root = pad(join(first, second, second, empty(first.level)), 12)
     batch, [number], nodes = Batch.whole([root])
     assert shape(batch.node(number)) == shape(root)
     assert len(nodes) == sum(map(len, shape(root)))

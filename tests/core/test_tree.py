@@ -30,7 +30,7 @@ def test_cells_population_and_box(live):
     root = from_cells(live)
     assert set(cells(root)) == live
     assert root.population == len(live)
-    assert crop(pad(pad(root))) == root
+    assert crop(pad(root, root.level + 2)) == root
     xs, ys = [x for x, _ in live], [y for _, y in live]
     expected = (min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1) if live else None
     assert bounding_box(root) == expected
@@ -103,7 +103,7 @@ def test_fingerprints_tell_soups_apart_even_in_one_box_and_population(size):
         lambda root: window(root, Box(0, 0, 9, 9)),
         lambda root: transform.shift(root, 1, 1),
         lambda root: transform.transform(root, transform.SYMMETRIES[1]),
-        lambda root: transform.union(root, pad(root)),
+        lambda root: transform.union(root, pad(root, root.level + 1)),
     ],
 )
 def test_walks_obey_the_deadline(walk):

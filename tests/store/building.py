@@ -42,16 +42,19 @@ def evolve(db, record, later):
 def naive_result(rule, node, step):
     """The centre of `node`, 2^step generations on."""
     later = from_cells(naive_step(cells(node), rule.table, 2**step))
-    while later.level < node.level:
-        later = pad(later)
+    later = pad(later, node.level)
     while later.level >= node.level:
         later = join(*(child.children[3 - corner] for corner, child in enumerate(later.children)))
     return later if later.population else empty(node.level - 1)
 
 
+def with_margin(root):
+    return pad(root, root.level + 1)
+
+
 def results_from(first, steps=(0, 1, 2)):
     """Results of the kind that a run from `first` leaves."""
-    node = pad(crop(first.root))
+    node = with_margin(crop(first.root))
     return [Result(node.digest, step, naive_result(first.rule, node, step), 100 << step) for step in steps]
 
 
@@ -73,7 +76,7 @@ def populate(db):
 
 
 _BOX = snapshots.Box(0, 0, 3, 3)
-_RESULT_KEYS = [(pad(from_cells(SOUP)).digest, step) for step in range(3)]
+_RESULT_KEYS = [(with_margin(from_cells(SOUP)).digest, step) for step in range(3)]
 
 
 def _live(root):

@@ -90,9 +90,7 @@ def _some_roots(db: Database, rule: Rule) -> list[Node]:
 def _descend(
     db: Database, rule: Rule, root: Node, steps_by_level: dict[int, list[int]]
 ) -> Iterator[tuple[Node, Result]]:
-    while root.level < max(steps_by_level):
-        root = pad(root)
-    squares = [root]
+    squares = [pad(root, max(steps_by_level))]
     while squares and (level := squares[0].level) >= min(steps_by_level):
         by_digest = {square.digest: square for square in squares}
         keys = [(digest, step) for digest in by_digest for step in steps_by_level.get(level, ())]
