@@ -16,6 +16,7 @@ from lifestore.native import machine
 from lifestore.native.layout import pointer
 from lifestore.rules import Rule
 from lifestore.stepper.tiles import stepper
+from lifestore.tree.kernels.layout import Keys
 
 Integers: TypeAlias = NDArray[np.int64]
 Cells: TypeAlias = NDArray[np.int64]
@@ -140,7 +141,8 @@ def island_labels(rule: Rule, generation: int, cells: Cells, window: int, reach:
     signatures = np.empty(window + BURST, np.int64)
     _bench.advance(rule, generation, cells, window, signatures, None, UNLIMITED, envelope=True)
     sheet, labels = _bench.sheets[_ENVELOPE], np.empty(len(cells), np.int64)
-    ranks, parents = np.empty(sheet.end * SIDE, np.int64), np.empty(sheet.end * SIDE * SIDE // 2, np.int64)
+    rows = sheet.places.count * SIDE
+    ranks, parents = np.empty(rows, np.int64), np.empty(rows * SIDE // 2, np.int64)
     kernels.label_islands(sheet, reach, ranks, parents, cells, len(cells), labels)
     return labels
 
@@ -163,10 +165,10 @@ class _Bench(threading.local):
 
     def _allocate(self, capacity: int) -> None:
         self._patches = np.zeros((3, capacity, PATCH_WORDS), np.int64)
-        self._index = np.zeros((3, 5 * capacity), np.int32)
-        for number, (patches, index) in enumerate(zip(self._patches, self._index, strict=True)):
-            slots, slot_of = pointer(index[capacity:]), pointer(index)
-            self.sheets[number] = Sheet(pointer(patches), slots, slot_of, 4 * capacity - 1, capacity, 1, 0)
+        self._keys, self._slots = np.zeros((3, capacity, 2), np.int64), np.zeros((3, 4 * capacity), np.uint32)
+        for number in range(3):
+            places = Keys(pointer(self._keys[number]), pointer(self._slots[number]), 4 * capacity - 1, 1)
+            self.sheets[number] = Sheet(pointer(self._patches[number]), places, capacity)
 
     def retrying(self, cells: Cells, attempt: Callable[[], int]) -> tuple[int, Patches]:
         """What `attempt` returns with `cells` on the present sheet, and a view of that sheet afterwards."""
@@ -174,7 +176,9 @@ class _Bench(threading.local):
             stopping.check()
             self.run.present = 0
             if kernels.fill(self.sheets[0], cells, len(cells)) != FULL and (outcome := attempt()) != FULL:
-                return outcome, self._patches[self.run.present, 1 : self.sheets[self.run.present].end]
+                return outcome, self._patches[
+                    self.run.present, 1 : self.sheets[self.run.present].places.count
+                ]
             self._allocate(4 * self.sheets[0].capacity)
 
     def prepare(self, rule: Rule, generation: int, *, envelope: bool) -> Any:

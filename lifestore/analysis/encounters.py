@@ -28,6 +28,7 @@ def velocity(motion: Motion) -> tuple[Fraction, Fraction]:
 def by_motion(islands: Iterable[Placed]) -> dict[Motion, list[Placed]]:
     grouped = defaultdict(list)
     for island in islands:
+        stopping.check()
         grouped[island.orbit.motion].append(island)
     return dict(sorted(grouped.items()))
 

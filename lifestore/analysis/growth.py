@@ -23,7 +23,7 @@ from lifestore.analysis.cycles import least_divisor
 from lifestore.analysis.direct import Cells, Integers
 from lifestore.analysis.encounters import meets_cone, near_times, velocity
 from lifestore.analysis.orbit import Placed
-from lifestore.analysis.timeline import DIRECT_WORK, Moment, Timeline
+from lifestore.analysis.timeline import Moment, Timeline
 from lifestore.tree.geometry import Motion
 
 Vector = tuple[int, int]
@@ -201,13 +201,11 @@ def _emitted(timeline: Timeline, generation: int, cells: Cells, head: _Head, per
             slab = np.concatenate([pieces[index].cells for index in chosen])
             gained = len(direct.toggled(near, head.changes)) - len(near)
             if len(slab) != gained or not (
-                placed := objects.periodic_islands(timeline, generation, slab, window, DIRECT_WORK)
+                placed := objects.periodic_islands(timeline, generation, slab, window)
             ):
                 continue
             # A cut through an object, such as a table on a table, would show once its halves are together.
-            both = objects.periodic_islands(
-                timeline, generation, np.concatenate((slab, slab + step)), window, DIRECT_WORK
-            )
+            both = objects.periodic_islands(timeline, generation, np.concatenate((slab, slab + step)), window)
             if both is None or objects.census(both) == objects.census(placed * 2):
                 return placed
     return []

@@ -13,12 +13,12 @@ from lifestore.analysis.direct import Cells, Integers
 from lifestore.analysis.encounters import encounters
 from lifestore.analysis.lineage import Lineage, object_labels
 from lifestore.analysis.orbit import Orbit, Placed, find_motion, find_orbit, oversized_code
-from lifestore.analysis.timeline import Timeline
+from lifestore.analysis.timeline import DIRECT_WORK, Timeline
 from lifestore.rules import Rule
 
 _FIRST_LOOK_BACK = 8
-_LEAST_LONGEST_LOOK_BACK = 256
-"""A spark may outlive its ship's period many times over."""
+_SPARK_LIFE = 256
+"""Generations that are allowed for a spark, which may outlive its ship's period many times over."""
 _REMEMBERED_PATCHES = 64
 _MAX_CUTS = 256
 
@@ -55,24 +55,45 @@ def clusters(cells: Cells, gap: int) -> Iterator[Cells]:
             yield cells
 
 
-def periodic_islands(
-    timeline: Timeline, generation: int, cells: Cells, window: int, work: int
-) -> list[Placed] | None:
-    """The islands, if each of them on its own repeats within the window. `work` is for following cells."""
-    placed, others = _placed(
-        timeline.rule, generation, islands(timeline.rule, generation, cells, window), window
-    )
+def periodic_islands(timeline: Timeline, generation: int, cells: Cells, window: int) -> list[Placed] | None:
+    """The islands, if each of them on its own repeats within the window, or a somewhat longer one."""
+    while not (placed := _periodic_islands(timeline, generation, cells, window)):
+        # A ship may be slow to burn its own debris, which until then passes for an island.
+        if window >= _SPARK_LIFE or window * len(cells) > 4 * DIRECT_WORK:
+            break
+        window *= 4
+    return placed
+
+
+def _periodic_islands(timeline: Timeline, generation: int, cells: Cells, window: int) -> list[Placed] | None:
+    rule, placed, others, orbits = timeline.rule, [], [], {}
+    # The largest is the likeliest to fail.
+    for piece in sorted(islands(rule, generation, cells, window), key=lambda piece: -len(piece.shape)):
+        stopping.check()
+        if piece.shape not in orbits:
+            orbits[piece.shape] = find_orbit(rule, generation, piece.shape, window)
+            if not orbits[piece.shape] and not _flies_or_dies(rule, generation, piece.cells):
+                return None
+        if orbit := orbits[piece.shape]:
+            placed.append(Placed(orbit, piece.x, piece.y))
+        else:
+            others.append(piece.cells)
     if not others:
         return placed
-    regrouped = _regrouped(
-        timeline, generation, np.concatenate([piece.cells for piece in others]), window, work
-    )
+    regrouped = _regrouped(timeline, generation, np.concatenate(others), window)
     return regrouped and placed + regrouped
 
 
-def _regrouped(
-    timeline: Timeline, generation: int, cells: Cells, window: int, work: int
-) -> list[Placed] | None:
+def _flies_or_dies(rule: Rule, generation: int, cells: Cells) -> bool:
+    """Whether an island that does not repeat could be ships, or their sparks."""
+    later = direct.step(rule, generation, cells, 4 * _SPARK_LIFE, work=4 * DIRECT_WORK).cells
+    if not len(later):
+        return True
+    near, far = np.split(direct.box(later) - direct.box(cells), 2)
+    return bool(np.abs(near + far).max() > 2 * max(np.abs(far - near).max(), 4))
+
+
+def _regrouped(timeline: Timeline, generation: int, cells: Cells, window: int) -> list[Placed] | None:
     """Islands by descent, for cells that the places they visit group wrongly.
 
     A spark that has come loose never touches its ship again, and ships in one lane visit the same places at
@@ -80,8 +101,8 @@ def _regrouped(
     alive then, and for as many again, which shows that the groups keep apart.
     """
     rule, lineage, age = timeline.rule, Lineage(timeline.rule, generation, cells), _FIRST_LOOK_BACK
-    found = None
-    while not found and age <= max(2 * window, _LEAST_LONGEST_LOOK_BACK) and lineage.advance(age, work):
+    work, found = max(16 * DIRECT_WORK, timeline.work), None
+    while not found and age <= max(2 * window, _SPARK_LIFE) and lineage.advance(age, work):
         later, ancestors = lineage.living()
         if not lineage.advance(2 * age, work):
             break

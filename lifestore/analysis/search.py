@@ -146,16 +146,13 @@ class Search:
         window, growing = 2 * _steady_period(stepped.signatures), _growing_period(stepped.signatures)
         if growing and growing not in self._growth_periods:
             self._growth_periods = [growing, *self._growth_periods[:1]]
-        windows, longest = [window] * bool(window), stepped.generations // 2
-        # Objects of many periods have no short one in common, and a ship may be slow to burn its debris.
         if (
-            longest > window
-            and not growing
+            not (window or growing)
             and self.age >= _BLIND_SETTLING_FROM
             and self._is_steady(start, _population)
         ):
-            windows.append(longest)
-        if not (settlement := prove_settled(timeline, end, *windows, is_likely=bool(window))):
+            window = stepped.generations // 2  # Objects of many periods have no short one in common.
+        if not window or not (settlement := prove_settled(timeline, end, window)):
             return end, None
         timeline.keep(end)
         return end, verdicts.settled(settlement)

@@ -15,7 +15,8 @@ from lifestore.analysis.direct import Cells
 from lifestore.analysis.encounters import by_motion, encounters
 from lifestore.analysis.objects import periodic_islands
 from lifestore.analysis.orbit import Orbit, Placed
-from lifestore.analysis.timeline import DIRECT_WORK, Moment, Timeline
+from lifestore.analysis.timeline import Moment, Timeline
+from lifestore.stopping import checked
 
 
 class Settlement:
@@ -29,7 +30,7 @@ class Settlement:
         """The islands of each motion, as one orbit."""
         groups = []
         for motion, islands in by_motion(self.islands).items():
-            cells = np.concatenate([island.at(0) for island in islands])
+            cells = np.concatenate([island.at(0) for some in checked(islands) for island in some])
             # Moved, what filled one patch may lie across four.
             room = 4 * sum(len(island.orbit.recording.patches) for island in islands)
             orbit = Orbit.recorded(self.timeline.rule, self.generation, cells, motion, room)
@@ -67,18 +68,13 @@ class Settlement:
         return None
 
 
-def prove_settled(
-    timeline: Timeline, moment: Moment, *windows: int, is_likely: bool = True
-) -> Settlement | None:
-    """Succeeds where, in one of the windows, every island shows its period and all its parts."""
-    for window in windows:
-        if moment.cells is None:
-            break
-        work = 2 * window * moment.patches
-        timeline.work += work
-        allowance = work + is_likely * 16 * DIRECT_WORK
-        if islands := periodic_islands(timeline, moment.generation, moment.cells, window, allowance):
-            # Islands at rest never leave the places that they have been in.
-            may_meet = any(encounters(islands, watched=window))
-            return None if may_meet else Settlement(timeline, moment.generation, islands)
-    return None
+def prove_settled(timeline: Timeline, moment: Moment, window: int) -> Settlement | None:
+    """Succeeds where no island has a period above `window`."""
+    if moment.cells is None:
+        return None
+    timeline.work += 2 * window * moment.patches
+    islands = periodic_islands(timeline, moment.generation, moment.cells, window)
+    # Islands at rest never leave the places that they have been in.
+    if not islands or any(encounters(islands, watched=window)):
+        return None
+    return Settlement(timeline, moment.generation, islands)

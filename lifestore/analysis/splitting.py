@@ -17,7 +17,7 @@ from lifestore.analysis.limits import Limits
 from lifestore.analysis.lineage import Lineage, object_labels
 from lifestore.analysis.orbit import Placed, find_motion, find_orbit
 from lifestore.analysis.search import Search
-from lifestore.analysis.timeline import MAX_CELLS, Engine, Timeline
+from lifestore.analysis.timeline import MAX_CELLS, MAX_TILES, Engine, Timeline
 from lifestore.errors import InputError, LimitError
 from lifestore.state import State
 
@@ -49,7 +49,10 @@ def split(state: State, engine: Engine) -> list[State]:
         raise InputError(f"cannot split a pattern on a bounded grid ({state.rule})")
     timeline = Timeline(state, engine)
     if (cells := timeline.first.cells) is None:
-        raise LimitError(f"cannot split more than {MAX_CELLS:,} cells, or cells more than 2^44 apart")
+        raise LimitError(
+            f"cannot split more than {MAX_CELLS:,} cells, cells in more than {MAX_TILES:,} squares of 64x64,"
+            " or cells more than 2^44 apart"
+        )
     things = _Sheet(timeline, cells).things() if len(cells) else []
     return [state._replace(root=timeline.root_of(thing)) for thing in things]
 
@@ -157,7 +160,8 @@ class _Sheet:
         members = guess.members
         loose, parts = members[self._owners[members] == _NOBODY], self._things_among(members)
         made = self._remade(members)
-        if 2 * np.isin(members, made).sum() > len(members):
+        # Objects that collide can leave a puffer, and a survivor that happens to keep its pace.
+        if np.isin(members, made).mean() > (0.5 if is_lively else 0.95):
             kept = [members[np.isin(members, made)]]
         elif not is_lively:
             return members[:0]

@@ -8,18 +8,23 @@ from typing import Protocol
 import numpy as np
 
 from lifestore import stopping
-from lifestore.analysis import direct, phases
+from lifestore.analysis import direct
 from lifestore.analysis.direct import PATCH_WORDS, Cells, Stepped, Watch
+from lifestore.analysis.kernels.layout import SIDE
 from lifestore.rules import Rule
 from lifestore.state import State
-from lifestore.tree.geometry import Box, bounding_box, squares
-from lifestore.tree.node import ROOT_CENTRE_Y, Node, levels, load
-from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
+from lifestore.tree import mosaic
+from lifestore.tree.batch import Batch
+from lifestore.tree.geometry import QUADRANTS, Box, bounding_box, squares
+from lifestore.tree.keys import KeyTable
+from lifestore.tree.node import ROOT_CENTRE_Y, Node
+from lifestore.tree.tile import TILE_SIDE, TILE_WORDS
 from lifestore.tree.transform import shift
 
 MAX_CELLS = 1 << 21
+MAX_TILES = 1 << 18
 MAX_SPREAD = 1 << 44
-"""Cell lists hold no more cells, and none further from the origin. Beyond that only trees are compared."""
+"""The limits of cell lists: in cells, in tiles, and from the origin. Beyond them only trees are compared."""
 
 # Work is counted, not timed, so that a pattern's fate does not depend on the machine or its load.
 WORK_PER_SECOND = 20_000_000
@@ -49,6 +54,7 @@ class Moment:
         self._timeline, self.generation, self._root, self._cells = timeline, generation, root, cells
         self.population: int = root.population if root else len(cells if cells is not None else ())
         self._box: Box | None = None
+        self._is_listable = self.population <= MAX_CELLS
         self.patches = self.population // 8 + 1
         """About how many patches stepping it takes; exact once it has been stepped."""
 
@@ -73,10 +79,11 @@ class Moment:
     @property
     def cells(self) -> Cells | None:
         """Measured from the timeline's corner. None where they are too many or too far apart."""
-        if self._cells is None and self.population <= MAX_CELLS:
+        if self._cells is None and self._is_listable:
             (x, y, width, height), (left, top) = self.box, self._timeline.corner
             if max(abs(x - left) + width, abs(y - top) + height) <= MAX_SPREAD:
                 self._cells = self._timeline.cells_of(self.root)
+            self._is_listable = self._cells is not None
         return self._cells
 
     def shrink(self) -> None:
@@ -133,7 +140,7 @@ class Timeline:
         state, results = self.engine.advance(State(self.rule, moment.generation, moment.root), generation)
         self._direct_work = DIRECT_WORK // 8  # Hashlife has started, and knows the pattern.
         # On a short jump of a large pattern, building the tree costs more than computing it.
-        new_nodes = min(results, sum(map(len, levels(state.root))))
+        new_nodes = min(results, len(Batch.whole([state.root])[2]))
         self.work += _WORK_PER_JUMP + results * _WORK_PER_RESULT + new_nodes * _WORK_PER_NODE
         return Moment(self, generation, state.root)
 
@@ -164,19 +171,26 @@ class Timeline:
     def root_of(self, cells: Cells) -> Node:
         patches = direct.patches_of(cells)
         self.work += len(patches) * _WORK_PER_NODE // 2
-        return phases.root_of(patches.tobytes(), *self.origin)
+        tiles, bitmaps = KeyTable(), np.zeros((len(patches) + 1, 2, SIDE, 2), np.uint32)
+        numbers = tiles.number(patches[:, :2] >> 1)
+        bitmaps[numbers, patches[:, 1] & 1, :, patches[:, 0] & 1] = patches[:, 2:].view(np.uint32)
+        (across, x), (down, y) = map(mosaic.nearest_origin, (self.corner[0], self.corner[1] - ROOT_CENTRE_Y))
+        places = direct.shifted(tiles.keys[1 : tiles.count], x // TILE_SIDE, y // TILE_SIDE)
+        words = bitmaps[1 : tiles.count].reshape(-1, 2 * TILE_WORDS).view(np.uint64)
+        return mosaic.from_tiles(words, places, [(across, down)])
 
-    def cells_of(self, root: Node) -> Cells:
-        placed = squares(root, TILE_LEVEL)
-        load(node for _, _, node in placed)
-        self.work += len(placed) * _WORK_PER_NODE
-        left, top = self.corner
-        places = np.array([((x - left) // 32, (y - top) // 32) for x, y, _ in placed], np.int64)
-        rows = np.frombuffer(b"".join(node.bitmap for _, _, node in placed), np.uint32).reshape(-1, 2, 32, 2)
-        patches = np.empty((len(placed), 4, PATCH_WORDS), np.int64)
-        patches[:, :, :2] = places.reshape(-1, 1, 2) + _QUARTERS
-        patches[:, :, 2:].view(np.uint32)[:] = rows.transpose(0, 1, 3, 2).reshape(-1, 4, 32)
+    def cells_of(self, root: Node) -> Cells | None:
+        """None where they lie in too many tiles."""
+        if not root.population:
+            return np.empty((0, 2), np.int64)
+        (batch, _, _), (left, top) = Batch.whole([root]), self.corner
+        near = [(x - left, y - top, node) for x, y, node in squares(root, MAX_SPREAD.bit_length())]
+        corners, numbers = mosaic.tiles_under(batch, near)
+        if len(numbers) > MAX_TILES:
+            return None
+        self.work += len(numbers) * _WORK_PER_NODE
+        rows = batch.bitmaps[batch.entries["children"][numbers, 0]].view(np.uint32).reshape(-1, 2, SIDE, 2)
+        patches = np.empty((len(numbers), 4, PATCH_WORDS), np.int64)
+        patches[:, :, :2] = corners[:, None] // SIDE + QUADRANTS
+        patches[:, :, 2:].view(np.uint32)[:] = rows.transpose(0, 1, 3, 2).reshape(-1, 4, SIDE)
         return direct.cells_of(patches.reshape(-1, PATCH_WORDS))
-
-
-_QUARTERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])

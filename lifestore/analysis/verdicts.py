@@ -1,6 +1,7 @@
 """Turns each kind of proof into a fate."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from math import lcm
 from typing import Any
 
@@ -12,10 +13,12 @@ from lifestore.analysis.growth import Growth
 from lifestore.analysis.orbit import MAX_PATCHES, Orbit
 from lifestore.analysis.phases import Group
 from lifestore.analysis.settling import Settlement, prove_settled
-from lifestore.analysis.timeline import DIRECT_WORK, Moment, Timeline
+from lifestore.analysis.timeline import DIRECT_WORK, MAX_CELLS, Moment, Timeline
 from lifestore.integers import to_text
+from lifestore.state import State
 from lifestore.store.fates import Fate
-from lifestore.tree.geometry import Motion
+from lifestore.tree.cells import from_squares
+from lifestore.tree.geometry import Motion, squares
 
 _MAX_PHASES_ON_A_GRID = 1024
 _MAX_TRACED = 1 << 26
@@ -78,21 +81,35 @@ def cyclic(timeline: Timeline, moment: Moment, motion: Motion) -> Fate:
     )
     orbit = _orbit(timeline, beginning, motion)
     details, packed = _packed_cycle(timeline, beginning, motion, orbit)
-    census = None
-    if (
-        not timeline.rule.grid
-        and beginning.cells is not None
-        and period * beginning.population <= _MAX_TRACED
-    ):
-        census = objects.census_of_cycle(timeline.rule, beginning.generation, beginning.cells, period)
     return Fate(
         "settles",
         lifespan=beginning.generation,
-        census=census and _commonest_first(census),
+        census=_census_of_cycle(timeline, beginning, period),
         details=details | {"population": to_text(beginning.population), "cycle": list(map(to_text, motion))},
         phases=packed,
         roots=() if packed else (beginning.root,),
     )
+
+
+def _census_of_cycle(timeline: Timeline, moment: Moment, period: int) -> dict[str, int] | None:
+    rule, generation = timeline.rule, moment.generation
+    if rule.grid or period * moment.population > _MAX_TRACED or moment.population > MAX_CELLS:
+        return None
+    if (cells := moment.cells) is None:
+        # Nothing crosses an empty square of this size in a period, so wider gaps can be closed.
+        xs, ys, nodes = zip(*squares(moment.root, _MAX_TRACED.bit_length() + 1), strict=True)
+        places = zip(_closed_up(xs, nodes[0].level), _closed_up(ys, nodes[0].level), strict=True)
+        root = from_squares(dict(zip(places, nodes, strict=True)))
+        if (cells := Timeline(State(rule, generation, root), timeline.engine).first.cells) is None:
+            return None
+    return _commonest_first(objects.census_of_cycle(rule, generation, cells, period))
+
+
+def _closed_up(edges: Sequence[int], level: int) -> list[int]:
+    """Columns, or rows, for squares with these edges, with no more than one empty between two."""
+    ordered = sorted(set(edges))
+    closed = accumulate((min(b - a >> level, 2) for a, b in pairwise(ordered)), initial=0)
+    return list(map(dict(zip(ordered, closed, strict=True)).__getitem__, edges))
 
 
 def _periodic(timeline: Timeline, motion: Motion, in_groups: tuple[dict[str, Any], bytes] | None) -> Fate:

@@ -10,7 +10,7 @@ from lifestore.formats.reading import read_pattern
 from lifestore.rules import LIFE
 from lifestore.tree.cells import cells
 from lifestore.tree.transform import SYMMETRIES
-from tests.analysis.finding import bundled, fate, later, moved, turned
+from tests.analysis.finding import fate, later, moved, turned
 from tests.support import DATA, naive_step, picture, table
 
 DOTTED_NINE = picture("O.O.O ..... O...O ..... O.O.O ..... ....O ..... O.O.O")
@@ -33,9 +33,9 @@ class Copy(NamedTuple):
     apgcode: str
 
 
-def bundled_specimen(name):
-    found = fate(bundled(name))
-    return Specimen(frozenset(bundled(name)), found.period, found.dx, found.dy, found.apgcode)
+def specimen_of(live):
+    found = fate(live)
+    return Specimen(frozenset(live), found.period, found.dx, found.dy, found.apgcode)
 
 
 @cache

@@ -1,14 +1,17 @@
 """Each kind of fate, against published figures and the naive stepper."""
 
 import zipfile
+from collections import Counter
+from pathlib import Path
 
+import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from lifestore import stopping
+from lifestore.analysis import direct
 from lifestore.analysis.common_names import COMMON_NAMES
 from lifestore.analysis.cycles import least_divisor
-from lifestore.errors import LimitError
+from lifestore.errors import LimitError, Stopped
 from lifestore.formats.reading import read_file, read_pattern
 from lifestore.rules import LIFE, parse_rule
 from tests.analysis.finding import (
@@ -22,19 +25,16 @@ from tests.analysis.finding import (
     moved,
     state_of,
     turned,
+    zipped,
 )
 from tests.support import DATA, naive_step, needs_data, picture, soup, table
 
+PROPAGATOR = Path("/usr/share/golly/Patterns/HashLife/linear-propagator-p237228340.mc.gz")
 HALF_TURN = (-1, 0, 0, -1)
 
 
 def named(census):
     return {COMMON_NAMES[code]: count for code, count in census.items()}
-
-
-def from_lifewiki(name):
-    with zipfile.ZipFile(DATA / "collections/lifewiki.zip") as archive:
-        return read_pattern(archive.read(name), name)[0]
 
 
 @needs_data
@@ -224,7 +224,7 @@ def test_other_growth_stays_unknown(name):
 
 @needs_data
 def test_a_wickstretcher_is_a_puffer_of_no_separate_objects():
-    found = fate(from_lifewiki("wickstretcher1.rle"))
+    found = fate(zipped("lifewiki", "wickstretcher1.rle"))
     assert (found.kind, found.speed) == ("puffer", "c/4")
     assert found.details["cells_gained"] > 0
 
@@ -235,24 +235,51 @@ def test_the_budget_is_counted_and_not_timed():
     assert first.kind == "unknown" and 0 < first.checked_to < 2**24
 
 
-RULES = ["B3/S23", "B36/S23", "B3678/S34678", "B2-a/S12", "B2/S34H", "B3/S2-i34q", "B013468/S02", "B03/S23V"]
+RULES = ["B3/S23", "B36/S23", "B3678/S34678", "B2-a/S12", "B2/S34H", "B3/S2-i34q", "B013468/S02", "B3/S13V"]
 
 
-@settings(max_examples=60)
-@given(st.sampled_from(RULES), st.integers(0, 10**6), st.integers(3, 7))
-def test_a_proved_fate_is_what_the_naive_stepper_does(rule, seed, side):
-    live, phases = soup(seed, side, side), parse_rule(rule).phases
-    found = fate(live, rule, generations=256, budget=0.02)
-    history = [live]
-    for generation in range((found.lifespan or 0) + (found.period or 0) if found.kind != "puffer" else 0):
-        history.append(naive_step(history[-1], phases[generation % len(phases)]))
-    if found.kind == "dies":
-        assert not history[-1] and all(history[:-1])
-    elif found.kind == "settles":
-        assert len(history[-1]) == int(found.details["population"])
-    elif found.kind in ("still-life", "oscillator", "spaceship"):
-        assert history[-1] == moved(live, found.dx, found.dy)
-        assert live not in history[len(phases) : -1 : len(phases)]
+@pytest.mark.parametrize("rule", RULES)
+def test_a_proved_fate_is_what_the_naive_stepper_does(rule):
+    phases, checked = parse_rule(rule).phases, Counter()
+    for seed in range(15):
+        live = soup(seed, 3 + seed % 5, 3 + seed % 5)
+        found, history = fate(live, rule, generations=256, budget=0.02), [live]
+        if found.kind in ("unknown", "gun", "puffer"):
+            continue
+        for generation in range((found.lifespan or 0) + (found.period or 0)):
+            history.append(naive_step(history[-1], phases[generation % len(phases)]))
+        if found.kind == "dies":
+            assert not history[-1] and all(history[:-1])
+        elif found.kind == "settles":
+            assert len(history[-1]) == int(found.details["population"])
+        else:
+            assert history[-1] == moved(live, found.dx, found.dy)
+            assert live not in history[len(phases) : -1 : len(phases)]
+        checked[found.kind] += 1
+    assert checked.total() >= 3
+
+
+def test_a_probe_passes_a_generation_even_if_one_look_uses_up_its_work():
+    """Each burst is repeated where a generation looks like the first, as a blinker's do."""
+    cells = np.array(sorted(BLINKER))
+    stepped = direct.step(LIFE, 0, cells, 100, direct.Watch(cells), work=8)
+    assert stepped.generations == len(stepped.signatures) > 0
+
+
+@pytest.mark.skipif(not PROPAGATOR.exists(), reason="Golly's patterns are not installed")
+def test_the_linear_propagator_is_looked_at():
+    assert fate(read_file(PROPAGATOR)[0], budget=0.5).checked_to > 0
+
+
+def test_stepping_in_slices_changes_nothing_and_can_be_stopped(monkeypatch):
+    cells = np.array(sorted(bundled("acorn")))
+    whole, labels = direct.step(LIFE, 0, cells, 999), direct.island_labels(LIFE, 0, cells, 99)
+    monkeypatch.setattr(direct, "_WORK_AT_ONCE", 50)
+    sliced = direct.step(LIFE, 0, cells, 999)
+    assert direct.equal(sliced.cells, whole.cells) and sliced.signatures.tolist() == whole.signatures.tolist()
+    assert direct.island_labels(LIFE, 0, cells, 99).tolist() == labels.tolist()
+    with pytest.raises(Stopped), stopping.deadline(0.05):
+        direct.step(LIFE, 0, np.array(sorted(bundled("max"))), 10**6)
 
 
 def test_b0_periods_are_even():

@@ -69,13 +69,13 @@ def label_islands(
 ) -> None:
     """Gives some of the sheet's cells one label where steps of at most `reach` over the sheet join them."""
     runs = 0
-    for index in range(1, sheet.end):
+    for index in range(1, sheet.places.count):
         for y in range(SIDE):
             ranks[index * SIDE + y] = runs
             runs += count_ones(run_starts(sheet.patches[index].rows[y]))
     for run in range(runs):
         parents[run] = run
-    for index in range(1, sheet.end):
+    for index in range(1, sheet.places.count):
         patch = sheet.patches[index]
         for y in range(SIDE):
             bits, run = patch.rows[y], ranks[index * SIDE + y]

@@ -5,7 +5,8 @@ A patch with 16 columns of each neighbour is one lane of the tile stepper. Cells
 
 from typing import Annotated
 
-from lifestore.native.layout import I32, U8, U32, Array, Struct, struct
+from lifestore.native.layout import U8, U32, Array, Struct, struct
+from lifestore.tree.kernels.layout import Keys
 
 SIDE_BITS = 5
 SIDE = 1 << SIDE_BITS
@@ -32,14 +33,11 @@ class Patch(Struct):
 
 @struct
 class Sheet(Struct):
-    """Patches, with a hash index by place. Patch 0 stays blank, and stands for every absent one."""
+    """Patches, numbered by place. Patch 0 stays blank, and stands for every absent one."""
 
     patches: Array[Patch]
-    slots: Array[I32]
-    slot_of: Array[I32]
-    slot_mask: int
+    places: Keys
     capacity: int
-    end: int
     overflowed: int
 
 

@@ -3,6 +3,7 @@
 from lifestore.analysis.kernels.layout import FAR, FULL, SIDE, SIDE_BITS, Patch, Sheet
 from lifestore.native.kernel import entry, folded_product, inline, kernel, trailing_zeros
 from lifestore.native.layout import Array
+from lifestore.tree.kernels import numbering
 
 
 @inline
@@ -11,32 +12,20 @@ def mix(x: int, y: int) -> int:
 
 
 @inline
-def slot_for(sheet: Sheet, column: int, row: int) -> int:
-    slot = mix(column, row) & sheet.slot_mask
-    while sheet.slots[slot]:
-        patch = sheet.patches[sheet.slots[slot]]
-        if patch.column == column and patch.row == row:
-            break
-        slot = (slot + 1) & sheet.slot_mask
-    return slot
-
-
-@inline
 def find(sheet: Sheet, column: int, row: int) -> int:
-    return sheet.slots[slot_for(sheet, column, row)]
+    return numbering.find(sheet.places, column, row)
 
 
 @kernel
 def claim(sheet: Sheet, column: int, row: int) -> int:
     """The patch at a place, made blank if it is new. A full sheet hands out its last patch again."""
-    slot = slot_for(sheet, column, row)
-    if sheet.slots[slot]:
-        return sheet.slots[slot]
-    index = sheet.end
-    if index == sheet.capacity:
+    end = sheet.places.count
+    if end == sheet.capacity:
         sheet.overflowed = 1
-        return index - 1
-    sheet.end, sheet.slots[slot], sheet.slot_of[index] = index + 1, index, slot
+        return end - 1
+    index = numbering.number_of(sheet.places, column, row)
+    if index < end:
+        return index
     patch = sheet.patches[index]
     patch.column, patch.row = column, row
     for y in range(SIDE):
@@ -46,9 +35,11 @@ def claim(sheet: Sheet, column: int, row: int) -> int:
 
 @kernel
 def clear(sheet: Sheet) -> None:
-    for index in range(1, sheet.end):
-        sheet.slots[sheet.slot_of[index]] = 0
-    sheet.end, sheet.overflowed = 1, 0
+    """The latest go first, since the way to a slot passes only earlier ones."""
+    places = sheet.places
+    for index in range(places.count - 1, 0, -1):
+        places.slots[numbering.slot_of(places, places.keys[index].first, places.keys[index].second)] = 0
+    places.count, sheet.overflowed = 1, 0
 
 
 @entry
@@ -91,7 +82,7 @@ def least(cells: Array[int], count: int, axis: int) -> int:
 @kernel
 def left_edge(sheet: Sheet) -> int:
     left = FAR
-    for index in range(1, sheet.end):
+    for index in range(1, sheet.places.count):
         patch = sheet.patches[index]
         if patch.column * SIDE < left:
             columns = 0
@@ -105,7 +96,7 @@ def left_edge(sheet: Sheet) -> int:
 @kernel
 def top_edge(sheet: Sheet) -> int:
     top = FAR
-    for index in range(1, sheet.end):
+    for index in range(1, sheet.places.count):
         patch = sheet.patches[index]
         for y in range(min(SIDE, top - patch.row * SIDE)):
             if patch.rows[y]:

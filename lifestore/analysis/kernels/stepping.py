@@ -14,7 +14,7 @@ ENVELOPE = 2
 def surround(sheet: Sheet, reach: int) -> None:
     """Adds the blank patches that live cells can reach."""
     west_edge = (1 << reach) - 1
-    for index in range(1, sheet.end):
+    for index in range(1, sheet.places.count):
         patch = sheet.patches[index]
         for down in range(-1, 2):
             columns = 0
@@ -69,8 +69,8 @@ def burst(run: Stepping, generations: int, signatures: Array[int]) -> None:
     clear(following)
     for generation in range(generations):
         signatures[generation] = 0
-    for first in range(1, present.end, lanes):
-        used = min(lanes, present.end - first)
+    for first in range(1, present.places.count, lanes):
+        used = min(lanes, present.places.count - first)
         if used < lanes:
             for word in range((SIDE + 2 * generations) * lanes):
                 rows[word] = 0
@@ -88,7 +88,7 @@ def burst(run: Stepping, generations: int, signatures: Array[int]) -> None:
             scatter(following, present.patches[first + lane], offset(rows, lane), lanes)
             if run.keeps_envelope:
                 scatter(run.sheets[ENVELOPE], present.patches[first + lane], offset(seen, lane), lanes)
-    run.work += (present.end + BURST) * (generations + BURST) // 2
+    run.work += (present.places.count + BURST) * (generations + BURST) // 2
 
 
 @kernel
@@ -111,7 +111,7 @@ def is_copy(sheet: Sheet, cells: Array[int], count: int) -> bool:
         ):
             return False
     population = 0
-    for index in range(1, sheet.end):
+    for index in range(1, sheet.places.count):
         for y in range(SIDE):
             population += count_ones(sheet.patches[index].rows[y])
     return population == count
@@ -127,7 +127,7 @@ def advance(run: Stepping, generations: int, signatures: Array[int], watched: Ar
     if not generation:
         clear(run.sheets[ENVELOPE])
     run.found = 0
-    while generation < generations and run.sheets[run.present].end > 1:
+    while generation < generations and run.sheets[run.present].places.count > 1:
         if generation > run.generation and run.work >= run.work_limit:
             break
         length = min(length, generations - generation)
@@ -159,9 +159,9 @@ def record(run: Stepping, count: int, patches: Array[Patch], room: int, starts: 
     end = starts[0] = 0
     for generation in range(count):
         present = run.sheets[run.present]
-        if end + present.end - 1 > room:
+        if end + present.places.count - 1 > room:
             return generation
-        for index in range(1, present.end):
+        for index in range(1, present.places.count):
             source, copy = present.patches[index], patches[end]
             copy.column, copy.row = source.column, source.row
             for y in range(SIDE):
