@@ -76,27 +76,34 @@ class _Sheet:
     def things(self) -> list[Cells]:
         guesses = self._guesses(np.arange(len(self._cells)))
         self._find_objects(guesses)
-        # An object of many parts may be hit before they have all met. So guess again without ships, labels
-        # and frames. Gliders stay, because they run between the parts of oscillators.
+        self._find_without_intruders()
+        self._find_machines(guesses)
+        labels, others = self._leftovers(_WINDOWS[-1])
+        found = [self._cells[members] for members in (*self._things.values(), *others)]
+        found.sort(key=lambda thing: direct.corner(thing).tolist()[::-1])
+        return found + [self._cells[labels]] * bool(len(labels))
+
+    def _find_without_intruders(self) -> None:
+        """An object of many parts may be hit before they have all met. So this guesses again without ships,
+        labels and frames. Gliders stay, because they run between the parts of oscillators."""
         self._is_intruder[self._leftovers(0)[0]] = True
         for blob in _groups(self._blobs):
             if len(blob) > _FRAME_SIDE and self._owners[blob[0]] == _NOBODY:
                 self._is_intruder[blob] = np.ptp(self._cells[blob], axis=0).max() > _FRAME_SIDE
         if self._is_intruder.any():
             self._find_objects(self._guesses(np.flatnonzero(~self._is_intruder)))
+
+    def _find_machines(self, guesses: list[_Guess]) -> None:
+        """Joins objects and *active* cells, which are neither objects nor sparks, that work together."""
         is_active, (sparks, _) = self._owners == _NOBODY, self._leftovers(0)
         is_active[sparks] = False
         for guess in guesses:
             stopping.check()
-            is_lively = is_active[guess.members].any()
-            is_mixed = guess.window and (is_lively or np.ptp(self._owners[guess.members]))
-            if is_mixed and len(machine := self._machine(guess, sparks, is_lively)):
+            has_active = is_active[guess.members].any()
+            is_mixed = guess.window and (has_active or np.ptp(self._owners[guess.members]))
+            if is_mixed and len(machine := self._machine(guess, sparks, has_active)):
                 self._give(machine)
                 is_active[machine] = False
-        labels, others = self._leftovers(_WINDOWS[-1])
-        found = [self._cells[members] for members in (*self._things.values(), *others)]
-        found.sort(key=lambda thing: direct.corner(thing).tolist()[::-1])
-        return found + [self._cells[labels]] * bool(len(labels))
 
     def _guesses(self, among: Integers) -> list[_Guess]:
         """Largest first, because an object may have parts that are periodic alone."""
@@ -155,15 +162,15 @@ class _Sheet:
                 self._finders[found] = len(self._tried)
                 self._is_intruder[found] = (dx or dy) and len(found) > _GLIDER_CELLS
 
-    def _machine(self, guess: _Guess, sparks: Integers, is_lively: bool) -> Integers:
+    def _machine(self, guess: _Guess, sparks: Integers, has_active: bool) -> Integers:
         """The cells of one thing, if the objects in a group are its parts rather than its victims."""
         members = guess.members
         loose, parts = members[self._owners[members] == _NOBODY], self._things_among(members)
         made = self._remade(members)
         # Objects that collide can leave a puffer, and a survivor that happens to keep its pace.
-        if np.isin(members, made).mean() > (0.5 if is_lively else 0.95):
+        if np.isin(members, made).mean() > (0.5 if has_active else 0.95):
             kept = [members[np.isin(members, made)]]
-        elif not is_lively:
+        elif not has_active:
             return members[:0]
         elif np.ptp(self._cells[members], axis=0).max() < _SEED_SIDE:
             return np.concatenate((loose, *parts))
