@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -16,3 +18,9 @@ settings.load_profile("seeded")
 def private_default_store(tmp_path_factory, monkeypatch):
     """No test may touch the user's own store."""
     monkeypatch.setenv("LIFESTORE_DB", str(tmp_path_factory.mktemp("default") / "life.db"))
+
+
+@pytest.fixture(autouse=True)
+def quiet_logger(monkeypatch):
+    """A command that runs in this process prints the log from then on, which a later test must not see."""
+    monkeypatch.setattr(logging.getLogger("lifestore"), "handlers", [])
