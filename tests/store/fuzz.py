@@ -42,7 +42,8 @@ def main(target, *arguments):
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(seeds()):
             Path(corpus, str(number)).write_bytes(seed)
-        atheris.Setup([target, "-max_len=700", *arguments, corpus], check_row)
+        # Kernels give no coverage, so libFuzzer would drop the seeds as needless.
+        atheris.Setup([target, "-max_len=700", "-keep_seed=1", *arguments, corpus], check_row)
         atheris.Fuzz()
 
 
