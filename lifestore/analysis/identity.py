@@ -31,12 +31,14 @@ def stored_matches(db: Database, state: State, fate: Fate, engine: Engine) -> se
 
 def bundled_matches(state: State, fate: Fate, engine: Engine) -> set[str]:
     """The bundle is small and fixed, so each of its patterns is simply tried."""
-    matches = set()
-    for name in names():
-        other, _ = load(name)
-        if other.rule == state.rule and (find_placement(other, state) or _has_apgcode(other, fate, engine)):
-            matches.add(name)
-    return matches
+    return {name for name in names() if is_same(load(name)[0], state, fate, engine)}
+
+
+def is_same(other: State, state: State, fate: Fate, engine: Engine) -> bool:
+    """`fate` is that of `state`."""
+    return other.rule == state.rule and bool(
+        find_placement(other, state) or _has_apgcode(other, fate, engine)
+    )
 
 
 def _has_apgcode(state: State, fate: Fate, engine: Engine) -> bool:

@@ -57,8 +57,13 @@ def identify(call: CallContext, subject: Subject, stored_fate: Fate | None) -> I
     db, engine, (name, first, metadata, record) = call.database, AnalysisEngine(call), subject
     fate = stored_fate or fate_of(call, first)
     stored = identity.stored_matches(db, first, fate, engine)
-    # A stored name hides a bundled one.
-    bundled = {each for each in identity.bundled_matches(first, fate, engine) if not catalogue.find(db, each)}
+    bundled = set()
+    for each in identity.bundled_matches(first, fate, engine):
+        # A stored name hides a bundled one, and is likely to be the same object.
+        if not (namesake := catalogue.find(db, each)):
+            bundled.add(each)
+        elif each not in stored and identity.is_same(Subject.of(db, namesake).first, first, fate, engine):
+            stored.add(each)
     # A file that merely has a bundled pattern's name is another pattern.
     is_bundled = name in bundled and patterns.load(name) == (first, metadata)
     own = {name} if record or is_bundled else set()

@@ -1,5 +1,6 @@
 """Which format a store has, and bringing it to the current one."""
 
+import logging
 import threading
 from functools import cache
 from pathlib import Path
@@ -68,6 +69,8 @@ def _migrate(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
+    notice = "Upgrading the store to format %s, which older releases cannot open."
+    logging.getLogger("lifestore").info(notice, schema.REVISIONS[-1])
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "lifestore.migrations:.")
     with _alembic_turn:

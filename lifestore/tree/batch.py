@@ -20,7 +20,7 @@ from lifestore.native.layout import bytes_of, pointer
 from lifestore.tree import kernels
 from lifestore.tree.kernels.layout import HERE, LIMB_BITS, LIMB_BYTES, Entry, Hasher, Nodes
 from lifestore.tree.keys import KeyTable, Numbers, grown
-from lifestore.tree.node import DIGEST_BYTES, EMPTY_DIGEST, Loader, Node, empty
+from lifestore.tree.node import DIGEST_BYTES, EMPTY_DIGEST, Holder, Loader, Node, empty
 from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_WORDS
 
 _ENTRY = np.dtype(Entry)
@@ -46,7 +46,7 @@ class _Held(Node):
     number: int
 
 
-class Batch:
+class Batch(Holder):
     def __init__(self, room: NDArray[np.uint64] = _NO_BITMAPS) -> None:
         """`room` is for bitmaps, where the caller has a cheaper way to provide for many than growth."""
         self.layout = Nodes(bitmaps=pointer(room) if len(room) else None)
@@ -228,6 +228,10 @@ class Batch:
         node = _Held(level, digest, population, None, self)
         node.number = number
         return node
+
+    def repacked(self, root: Node) -> Node:
+        batch = Batch()
+        return batch.node(int(batch.take([root])[0]), root.level)
 
     def load(self, stubs: Sequence[Node]) -> None:
         made: dict[int, Node] = {}

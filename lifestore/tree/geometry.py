@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lifestore.stopping import checked
 from lifestore.tree import bitmaps
-from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, empty, load
+from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, cut_loose, empty, load
 from lifestore.tree.rebuild import Bits, rebuild
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
@@ -113,11 +113,10 @@ def window(root: Node, box: Box) -> Node:
         return bitmaps.tile_of(bitmaps.bits_of(node) & kept)
 
     whole = root, tuple(edge for edge in range(4) if trims[edge])
-    return crop(
-        rebuild(
-            whole, root.level, sources=lambda part: part[:1], shortcut=shortcut, quarter=quarter, leaf=leaf
-        )
+    inside = rebuild(
+        whole, root.level, sources=lambda part: part[:1], shortcut=shortcut, quarter=quarter, leaf=leaf
     )
+    return cut_loose(crop(inside), root)
 
 
 def squares(root: Node, level: int, box: Box | None = None) -> Placed:

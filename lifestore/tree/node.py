@@ -7,6 +7,7 @@ loads when it is first read, and `load` fetches many stubs at once. Trees are th
 and heavily shared, so code walks them level by level, keyed by digest, and never by recursion.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from hashlib import blake2b
@@ -22,6 +23,7 @@ ROOT_CENTRE_Y = 1
 """A root's south-east quadrant starts at (0, 1), as in Golly's macrocell files."""
 DIGEST_BYTES = 16
 EMPTY_DIGEST = bytes(DIGEST_BYTES)
+_LARGE_POPULATION = 1 << 12
 
 Children = tuple["Node", "Node", "Node", "Node"]
 
@@ -29,6 +31,17 @@ Children = tuple["Node", "Node", "Node", "Node"]
 class Loader(Protocol):
     def load(self, stubs: Sequence["Node"]) -> None:
         """Sets the `content` of each stub."""
+
+
+class Holder(ABC):
+    """A loader in memory. Any one of its nodes keeps all of them alive."""
+
+    @abstractmethod
+    def load(self, stubs: Sequence["Node"]) -> None: ...
+
+    @abstractmethod
+    def repacked(self, root: "Node") -> "Node":
+        """An equal tree that needs none of the present holders."""
 
 
 class Node:
@@ -129,6 +142,19 @@ def levels(root: Node) -> Iterator[list[Node]]:
         if nodes[0].level == TILE_LEVEL:
             return
         nodes = list({c.digest: c for node in nodes for c in node.content if c.population}.values())
+
+
+def cut_loose(part: Node, whole: Node) -> Node:
+    """Lets a small part of a large tree be kept without the memory of the rest."""
+    if whole.population < max(2 * part.population, _LARGE_POPULATION):
+        return part
+    nodes = [part]
+    while nodes:
+        for node in nodes:
+            if isinstance(node.loader, Holder):
+                return node.loader.repacked(part)
+        nodes = list({child for n in nodes if n.content and n.level > TILE_LEVEL for child in n.content})
+    return part
 
 
 def pad(root: Node, level: int) -> Node:

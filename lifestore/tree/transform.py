@@ -8,7 +8,7 @@ from lifestore.integers import check_size
 from lifestore.tree import bitmaps
 from lifestore.tree.cells import from_squares
 from lifestore.tree.geometry import QUADRANTS, Box, squares
-from lifestore.tree.node import ROOT_CENTRE_Y, Children, Node, crop, empty, pad, tile
+from lifestore.tree.node import ROOT_CENTRE_Y, Children, Node, crop, cut_loose, empty, pad, tile
 from lifestore.tree.rebuild import Bits, rebuild
 from lifestore.tree.tile import TILE_SIDE
 
@@ -143,13 +143,12 @@ def _combine(first: Node, second: Node, operation: Callable[[int, int], int]) ->
         return (left if left.population else right) if kept else empty(level)
 
     level = max(first.level, second.level)
-    return crop(
-        rebuild(
-            (pad(first, level), pad(second, level)),
-            level,
-            sources=iter,
-            shortcut=shortcut,
-            quarter=lambda part, _: zip(part[0].content, part[1].content, strict=True),
-            leaf=lambda part: bitmaps.tile_of(operation(*map(bitmaps.bits_of, part))),
-        )
+    combined = rebuild(
+        (pad(first, level), pad(second, level)),
+        level,
+        sources=iter,
+        shortcut=shortcut,
+        quarter=lambda part, _: zip(part[0].content, part[1].content, strict=True),
+        leaf=lambda part: bitmaps.tile_of(operation(*map(bitmaps.bits_of, part))),
     )
+    return cut_loose(crop(combined), first if first.population > second.population else second)

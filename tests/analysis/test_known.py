@@ -225,3 +225,12 @@ def test_identify_says_what_is_not_analysed_and_exits_3_without_a_match():
     assert ran.exit_code == 3 and "1 pattern not analysed" in ran.stderr
     assert ran.json == [{"apgcode": "xs8_69ic", "matches": [], "common_name": "mango", "unanalysed": 1}]
     assert answers("identify", "xq4_153")[0]["matches"] == ["glider"]
+
+
+def test_an_import_under_a_bundled_name_does_not_hide_the_match():
+    with lifestore.open() as store:
+        ship = store["lwss"].at(0)
+        store.add("lwss", ship.advance(1))
+        store.add("glider", store["block"].at(0))
+        assert store[ship].identify().matches == ["lwss"]
+        assert store["xq4_153"].identify().matches == []

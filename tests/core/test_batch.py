@@ -1,6 +1,7 @@
 """Batches hold the same trees as nodes that are made one by one."""
 
 import pickle
+import weakref
 from hashlib import blake2b
 
 import numpy as np
@@ -81,6 +82,23 @@ def test_a_tree_that_lies_whole_in_a_batch_is_not_copied_again():
     copy = Batch()
     [number] = copy.copy(loaded, numbers)
     assert Batch.of([copy.node(number)])[0] is copy
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda whole: whole.window(0, 1, 200, 200),
+        lambda whole: whole & whole.window(0, 1, 200, 200),
+        lambda whole: whole - whole.window(200, 0, 2000, 2000),
+    ],
+)
+def test_a_small_part_does_not_keep_a_large_batch_alive(cut):
+    whole = Universe.from_numpy(np.random.default_rng(1).integers(2, size=(1024, 1024)))
+    batch, part = weakref.ref(whole.state.root.loader), cut(whole)
+    expected = whole.to_numpy((0, 1, 200, 200))
+    del whole
+    assert batch() is None
+    assert np.array_equal(part.to_numpy((0, 1, 200, 200)), expected)
 
 
 def test_a_walk_meets_each_node_once_whatever_its_stride():
