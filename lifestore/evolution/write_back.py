@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 
 from lifestore.engine.hashlife import Engine
 from lifestore.store import results
-from lifestore.store.connections import in_background
+from lifestore.store.background import BackgroundWriter
 from lifestore.store.database import Database
 from lifestore.store.results import Result
 
@@ -20,24 +19,12 @@ SECONDS_PER_NODE = 1.5e-6
 """To digest a node and write its row."""
 
 
-class WriteBack:
+class WriteBack(BackgroundWriter):
     def __init__(self, database: Database) -> None:
         self._database = database
         self._started = time.monotonic()
         self._spent = -FIRST_ALLOWANCE
         self._is_periodic = False
-        self._writing: Future[None] | None = None
-
-    def is_busy(self) -> bool:
-        """Also raises whatever ended a write in the background."""
-        if self._writing and self._writing.done():
-            self.wait()
-        return self._writing is not None
-
-    def wait(self) -> None:
-        writing, self._writing = self._writing, None
-        if writing:
-            writing.result()
 
     def expect_periodic(self) -> None:
         """Spends more, once: a periodic universe's top results, one for each phase, are its whole future."""
@@ -72,7 +59,5 @@ class WriteBack:
                 results.save(self._database, rule_key, gathered)
 
         self.wait()
-        if wait and (gathered or also):
-            write()
-        elif gathered or also:
-            self._writing = in_background(write)
+        if gathered or also:
+            self.start(write, wait=wait)

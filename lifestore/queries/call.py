@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import time
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from lifestore import stopping
 from lifestore.errors import Stopped
 from lifestore.evolution.settings import Settings
 from lifestore.store import records, snapshots
+from lifestore.store.background import BackgroundWriter
 from lifestore.store.database import Database
 from lifestore.store.snapshots import Figures, Snapshot
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from lifestore.evolution.evolver import Evolver
 
 _SECONDS_BETWEEN_SAVES = 0.5
+_LARGE_POPULATION = 1 << 20
+"""Such a tree may hold too much memory to wait."""
 
 
 class CallContext(ExitStack):
@@ -36,6 +39,7 @@ class CallContext(ExitStack):
         self._snapshots: list[tuple[int, Snapshot]] = []
         self._figures: dict[int, list[Figures]] = {}
         self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
+        self._writer = BackgroundWriter()
 
     @classmethod
     def in_memory(cls, settings: Settings | None = None) -> CallContext:
@@ -49,8 +53,10 @@ class CallContext(ExitStack):
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool | None:
+        # These run first, while the engine still holds any rows that it paged out.
+        self.callback(self._writer.wait)
         if isinstance(error, Stopped) or not isinstance(error, Exception):
-            self.callback(self._save)  # Runs first, while the engine still holds any rows that it paged out.
+            self.callback(self._save)
         return super().__exit__(kind, error, traceback)
 
     @cached_property
@@ -75,21 +81,27 @@ class CallContext(ExitStack):
         """A read-only store answers without keeping anything."""
         if self.database.writable and isinstance(found, Snapshot):
             self._snapshots.append((pattern_id, found))
+            if found.state.population > _LARGE_POPULATION:
+                self._next_save = 0
         elif self.database.writable and isinstance(found, Figures):
             self._figures.setdefault(pattern_id, []).append(found)
 
     def save_if_due(self) -> None:
+        """On a second thread, so that the next generation can be computed meanwhile."""
         if time.monotonic() >= self._next_save:
-            self._save()
+            self._save(wait=False)
 
-    @stopping.exempt()
-    def _save(self) -> None:
-        """Writes what has been kept, but for patterns that have been removed in the meantime."""
+    def _save(self, *, wait: bool = True) -> None:
         kept, figures, self._snapshots, self._figures = self._snapshots, self._figures, [], {}
         if kept or figures:
-            with self.database.writing() as connection:
-                owners = records.existing(connection, {*figures, *dict(kept)})
-                snapshots.save_many(self.database, [pair for pair in kept if pair[0] in owners])
-                for pattern_id in owners & figures.keys():
-                    snapshots.save_figures(self.database, pattern_id, figures[pattern_id])
+            self._writer.start(partial(self._write, kept, figures), wait=wait)
             self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
+
+    @stopping.exempt()
+    def _write(self, kept: list[tuple[int, Snapshot]], figures: dict[int, list[Figures]]) -> None:
+        """Passes over patterns that have been removed in the meantime."""
+        with self.database.writing() as connection:
+            owners = records.existing(connection, {*figures, *dict(kept)})
+            snapshots.save_many(self.database, [pair for pair in kept if pair[0] in owners])
+            for pattern_id in owners & figures.keys():
+                snapshots.save_figures(self.database, pattern_id, figures[pattern_id])

@@ -2,13 +2,12 @@
 
 import os
 import sqlite3
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, cast
 
 from sqlalchemy import Connection, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
@@ -16,12 +15,8 @@ from sqlalchemy.exc import DBAPIError
 
 from lifestore.errors import DamageError, LifestoreError, NotFoundError, StoreError
 from lifestore.store import speeds
+from lifestore.store.background import in_background
 from lifestore.store.forks import Driver
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
-T = TypeVar("T")
 
 _PAGE_BYTES = 4096
 _CACHE_KIB = 32 << 10
@@ -114,22 +109,6 @@ def _require_sqlite() -> None:
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.dbapi_connection)
-
-
-def in_background(job: Callable[[], T]) -> "Future[T]":
-    """On a daemon thread, so that Ctrl-C can end a process whose job waits, or is deep inside SQLite."""
-    from concurrent.futures import Future
-
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="lifestore-background", daemon=True).start()
-    return future
 
 
 def run_interruptibly(connection: Connection, sql: str, *parameters: object) -> list[Any]:

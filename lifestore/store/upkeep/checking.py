@@ -12,7 +12,8 @@ from sqlalchemy import Connection, Table
 
 from lifestore.errors import DamageError, StoreError
 from lifestore.store import fates, records, schema
-from lifestore.store.connections import driver_of, explained, in_background, sweeping
+from lifestore.store.background import in_background
+from lifestore.store.connections import driver_of, explained, sweeping
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord
 from lifestore.store.rows import Row, is_sound, pack
