@@ -75,6 +75,8 @@ class Engine:
         self._alone = True
         self.before_eviction: Callable[[], None] = lambda: None
         self.evictions = 0
+        self.universe_cost = 0
+        """How many new nodes the last `universe` had."""
         self._era = object()
 
     @property
@@ -124,14 +126,14 @@ class Engine:
         self.cache.expect(self._level)
         cropped = kernels.crop(self.cache.shared, self._workers[0], self._root, self._level)
         self._level, self._root = divmod(cropped, 1 << 32)
-        return crop(self.result())  # The kernel stops at stubs.
+        before, root = self._bridge.marked, crop(self.result())  # The kernel stops at stubs.
+        self.universe_cost = self._bridge.marked - before
+        return root
 
-    def count_universe(self) -> int:
-        """Candidates will not be charged for the nodes that `universe` has given out. Counts the new ones."""
-        before = self._bridge.marked
+    def discount_universe(self) -> None:
+        """Candidates will not be charged for the nodes that `universe` has given out for saving."""
         if self.cache.records["named"][self._root] == layout.NAMED:
             self._bridge.name(np.array([self._root], np.uint32), mark=layout.COUNTED)
-        return self._bridge.marked - before
 
     def begin(self, generations: int, *, odd: bool = False, margin: bool = True) -> None:
         """Starts a jump. Without a margin, only the root's centre comes out.

@@ -40,10 +40,11 @@ class WriteBack(BackgroundWriter):
 
         Someone who waits for them waits for the latest universe too, so then its nodes come out of the time.
         """
-        if seconds <= 0:
+        budget = int(seconds / SECONDS_PER_NODE) - is_awaited * engine.universe_cost
+        if budget <= 0:
             return []
-        for_universe = engine.count_universe()
-        found, used = engine.candidates.take(int(seconds / SECONDS_PER_NODE) - is_awaited * for_universe)
+        engine.discount_universe()
+        found, used = engine.candidates.take(budget)
         self._spent += used * SECONDS_PER_NODE
         return list(map(Result._make, found))
 
