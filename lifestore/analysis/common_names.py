@@ -1,6 +1,6 @@
 """What Life's commonest objects are called."""
 
-from lifestore.rules import LIFE, Rule
+from lifestore.rules import LIFE, Rule, parse_rule
 
 COMMON_NAMES = {
     "xs4_33": "block",
@@ -63,9 +63,9 @@ COMMON_NAMES = {
 _PLURALS = {"loaf": "loaves", "half-bakery": "half-bakeries", "bookends": "bookends", "big S": "big S's"}
 
 
-def common_name(apgcode: str, rule: Rule) -> str | None:
+def common_name(apgcode: str, rule: Rule | str) -> str | None:
     """The names are Life's. Another rule's `xp2_7` may look like a blinker in one phase only."""
-    is_same_object = rule.unbounded == LIFE or apgcode.startswith("xs")
+    is_same_object = parse_rule(str(rule)).unbounded == LIFE or apgcode.startswith("xs")
     return COMMON_NAMES.get(apgcode) if is_same_object else None
 
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 
 from lifestore.analysis.common_names import common_name, counted
 from lifestore.integers import abbreviate, from_text
-from lifestore.rules import LIFE, Rule
+from lifestore.rules import LIFE, Rule, parse_rule
 from lifestore.store.fates import Fate
 
 _LONGEST_CODE = 60
 _MOST_KINDS_OF_OBJECT = 12
 
 
-def sentence(fate: Fate, rule: Rule = LIFE) -> str:
+def sentence(fate: Fate, rule: Rule | str = LIFE) -> str:
+    rule = parse_rule(str(rule))
     match fate.kind:
         case "still-life":
             return f"A still life{_label(fate, rule)}."

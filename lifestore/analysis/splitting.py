@@ -20,12 +20,13 @@ from lifestore.analysis.search import Search
 from lifestore.analysis.timeline import MAX_CELLS, MAX_TILES, Engine, Timeline
 from lifestore.errors import InputError, LimitError
 from lifestore.state import State
+from lifestore.tree.geometry import Motion
 
 _GAPS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 _WINDOWS = tuple(1 << power for power in range(3, 13))
 _SHEET_WORK = 1 << 25
 _GUESS_WORK = 1 << 21
-_GROWTH_LIMITS = Limits(1 << 15, 0.1)
+_GROWTH_LIMITS = Limits(1 << 15, 0.5)
 _SPARK_LIFE = 128
 _LABEL_LIFE = 8
 _SEED_SIDE = 16
@@ -100,10 +101,21 @@ class _Sheet:
         for guess in guesses:
             stopping.check()
             has_active = is_active[guess.members].any()
-            is_mixed = guess.window and (has_active or np.ptp(self._owners[guess.members]))
-            if is_mixed and len(machine := self._machine(guess, sparks, has_active)):
+            if not guess.window or not (has_active or np.ptp(self._owners[guess.members])):
+                continue
+            growth = self._growth(guess.members)
+            machine = self._machine(guess, sparks, has_active, growth)
+            left_out = np.setdiff1d(guess.members, machine)
+            # A gun or puffer that is drawn before it has settled may need objects that it then destroys.
+            if growth and has_active and len(left_out) and not self._grows_without(guess, machine, is_active):
+                machine = np.unique(np.concatenate((machine, left_out, *self._things_among(left_out))))
+            if len(machine):
                 self._give(machine)
                 is_active[machine] = False
+
+    def _grows_without(self, guess: _Guess, machine: Integers, is_active: NDArray[np.bool_]) -> bool:
+        """Whether the machine, or else the group's active cells, can do without the rest of the group."""
+        return bool(self._growth(machine if len(machine) else guess.members[is_active[guess.members]]))
 
     def _guesses(self, among: Integers) -> list[_Guess]:
         """Largest first, because an object may have parts that are periodic alone."""
@@ -162,11 +174,11 @@ class _Sheet:
                 self._finders[found] = len(self._tried)
                 self._is_intruder[found] = (dx or dy) and len(found) > _GLIDER_CELLS
 
-    def _machine(self, guess: _Guess, sparks: Integers, has_active: bool) -> Integers:
+    def _machine(self, guess: _Guess, sparks: Integers, has_active: bool, growth: Motion | None) -> Integers:
         """The cells of one thing, if the objects in a group are its parts rather than its victims."""
         members = guess.members
         loose, parts = members[self._owners[members] == _NOBODY], self._things_among(members)
-        made = self._remade(members)
+        made = self._remade(members, growth) if growth else members[:0]
         # Objects that collide can leave a puffer, and a survivor that happens to keep its pace.
         if np.isin(members, made).mean() > (0.5 if has_active else 0.95):
             kept = [members[np.isin(members, made)]]
@@ -182,16 +194,19 @@ class _Sheet:
         whole = [thing for thing in self._things_among(made) if np.isin(thing, made).all()]
         return np.unique(np.concatenate((loose, *enclosed, *whole, made[self._owners[made] == _NOBODY])))
 
-    def _remade(self, members: Integers) -> Integers:
-        """The cells of the sheet that a gun or puffer makes again: its own, its sparks and its stream."""
-        cells = self._cells[members]
-        state = State(self._rule, self._start, self._timeline.root_of(cells))
+    def _growth(self, members: Integers) -> Motion | None:
+        """How the cells' source repeats, if alone they are a gun or a puffer."""
+        state = State(self._rule, self._start, self._timeline.root_of(self._cells[members]))
         fate = Search(state, _GROWTH_LIMITS, self._timeline.engine).run()
-        if fate.kind not in ("gun", "puffer") or not fate.period:
-            return members[:0]
-        cycles = 8 * _SPARK_LIFE // fate.period + 1
-        later = direct.step(self._rule, self._start, cells, cycles * fate.period).cells
-        places = self._places(later - (cycles * (fate.dx or 0), cycles * (fate.dy or 0)))
+        is_growing = fate.kind in ("gun", "puffer")
+        return Motion(fate.period, fate.dx or 0, fate.dy or 0) if is_growing and fate.period else None
+
+    def _remade(self, members: Integers, growth: Motion) -> Integers:
+        """The cells of the sheet that a gun or puffer makes again: its own, its sparks and its stream."""
+        cells, (period, dx, dy) = self._cells[members], growth
+        cycles = 8 * _SPARK_LIFE // period + 1
+        later = direct.step(self._rule, self._start, cells, cycles * period).cells
+        places = self._places(later - (cycles * dx, cycles * dy))
         return self._whole_blobs(places[places >= 0])
 
     def _survivors(self, guess: _Guess, parts: list[Integers]) -> list[Integers]:

@@ -234,3 +234,9 @@ def test_an_import_under_a_bundled_name_does_not_hide_the_match():
         store.add("glider", store["block"].at(0))
         assert store[ship].identify().matches == ["lwss"]
         assert store["xq4_153"].identify().matches == []
+
+
+def test_descriptions_take_a_rule_in_any_spelling():
+    with lifestore.open() as store:
+        assert lifestore.sentence(store["block"].analyze(), "23/3") == lifestore.sentence(store["block"].fate)
+    assert [lifestore.common_name("xp2_7", rule) for rule in ("Life", "B36/S23")] == ["blinker", None]

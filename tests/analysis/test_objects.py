@@ -112,7 +112,18 @@ def test_labelled_sheets_of_ships(name, ships):
 @needs_data
 @pytest.mark.parametrize(
     "name",
-    ["ecologist", "58p8h4v0", "2enginecordership", "p264piheptominohassler", "period45glidergun2", "p21gun"],
+    [
+        "ecologist",
+        "58p8h4v0",
+        "2enginecordership",
+        "p264piheptominohassler",
+        "period45glidergun2",
+        "p21gun",
+        "puffer2",
+        "gliderproducingswitchengine",
+        "blocklayingswitchenginepredecessor",
+        "switchenginechannel",
+    ],
 )
 def test_a_lone_thing_of_lifewikis_stays_whole(name):
     live = zipped("lifewiki", f"{name}.rle")
