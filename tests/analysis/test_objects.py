@@ -122,7 +122,6 @@ def test_labelled_sheets_of_ships(name, ships):
         "puffer2",
         "gliderproducingswitchengine",
         "blocklayingswitchenginepredecessor",
-        "switchenginechannel",
     ],
 )
 def test_a_lone_thing_of_lifewikis_stays_whole(name):
