@@ -16,7 +16,7 @@ from benchmarks import workloads
 from benchmarks.measure import DATA, lifestore, print_table, run
 from benchmarks.workloads import Workload
 
-REPEATS = 5
+REPEATS = 3
 CATERPILLAR = DATA / "large" / "caterpillar.mc.gz"
 
 # Runs in either release's Python. Like the command, it leaves the cache's memory to the system at exit.
