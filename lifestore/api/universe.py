@@ -6,7 +6,6 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from operator import index
 from os import PathLike, fspath
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, Unpack
@@ -39,6 +38,8 @@ if TYPE_CHECKING:
 
 MAX_ARRAY_CELLS = 2**32
 MAX_LISTED_CELLS = 10**8
+_FEW_CELLS = 64
+"""So few take less time without NumPy."""
 _NOTEBOOK_PIXELS = 480
 _FLIPS = {"horizontal": (-1, 0, 0, 1), "vertical": (1, 0, 0, -1), "diagonal": (0, 1, 1, 0)}
 
@@ -64,12 +65,14 @@ class Universe:
         rule: Rule | str = LIFE,
         generation: Generation = 0,
     ) -> Universe:
-        """From (x, y) pairs."""
-        try:
-            pairs = [(index(x), index(y)) for x, y in live]  # NumPy's integers would overflow.
-        except (TypeError, ValueError) as error:
-            raise InputError(f"cells are pairs of integers: {error}") from error
-        return _checked(rule, generation, cells.from_cells(pairs))
+        """From (x, y) pairs, or an array of integers with a row for each pair."""
+        if isinstance(live, Universe):
+            return _checked(rule, generation, live.state.root)
+        if isinstance(live, list | tuple | set) and len(live) <= _FEW_CELLS:
+            return _checked(rule, generation, cells.from_cells(cells.exact_pairs(live)))
+        from lifestore.tree import points
+
+        return _checked(rule, generation, points.from_pairs(live))
 
     @classmethod
     def from_numpy(
@@ -204,6 +207,17 @@ class Universe:
         """The live cells as (x, y), row by row."""
         return list(self)
 
+    def cell_array(self) -> NDArray[Any]:
+        """`cells()` as an array of shape (population, 2): of int64 or, where that is too small, of objects."""
+        from lifestore.tree import points
+
+        return points.to_array(self._listable_root())
+
+    def _listable_root(self) -> Node:
+        if self.population > MAX_LISTED_CELLS:
+            raise LimitError(f"{abbreviate(self.population)} cells are too many to list; take a window first")
+        return self.state.root
+
     def to_numpy(self, window: Window | None = None) -> NDArray[np.bool_]:
         """The `frame`, or `window`, as an array indexed by [row, column]."""
         box = (self.frame or Box(0, 0, 0, 0)) if window is None else as_box(window)
@@ -255,9 +269,11 @@ class Universe:
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         """The live cells as (x, y), row by row."""
-        if self.population > MAX_LISTED_CELLS:
-            raise LimitError(f"{abbreviate(self.population)} cells are too many to list; take a window first")
-        return cells.cells(self.state.root)
+        if self.population <= _FEW_CELLS:
+            return cells.cells(self.state.root)
+        from lifestore.tree import points
+
+        return points.to_pairs(self._listable_root())
 
     def __contains__(self, cell: tuple[int, int]) -> bool:
         return bool(self.window(*cell, 1, 1))

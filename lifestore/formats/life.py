@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from lifestore.formats import limits
+from lifestore.formats import kernels, limits
 from lifestore.formats.canvas import Canvas, alphabet
 from lifestore.formats.comments import comment_lines
 from lifestore.formats.document import Document
 from lifestore.formats.kernels.layout import NEAR_DIGITS
 from lifestore.formats.notes import split_tag
-from lifestore.formats.output import check_jumps, checked, header
+from lifestore.formats.output import TextBuffer, check_jumps, checked, header
 from lifestore.formats.plaintext import LIVE_MARKS
 from lifestore.integers import abbreviate, to_text
 from lifestore.rules import LIFE
 from lifestore.state import Metadata, State
+from lifestore.tree import points
 from lifestore.tree.cells import cells
-from lifestore.tree.geometry import Box, window
+from lifestore.tree.geometry import Box, corner, window
 from lifestore.tree.node import Node
 
 _BLOCKS = alphabet(DEAD=b".", ALIVE=LIVE_MARKS, FILLED_LINE=b"\n", NOTE=b"#!")
@@ -66,6 +67,12 @@ def write_points(state: State, metadata: Metadata) -> Iterator[bytes]:
         *([f"#R {state.rule}"] if state.rule != LIFE else []),
         *([f"#CXRLE Gen={to_text(state.generation)}"] if state.generation else []),
     )
+    if root.level <= points.WORD_LEVEL:
+        for part in points.listed([(*corner(root), root)], _CELLS_AT_A_TIME):
+            output = TextBuffer(len(part) * line_length)
+            kernels.write_points(output.layout, part, len(part))
+            yield output.text()
+        return
     spell = str if line_length < 1000 else to_text
     live = cells(root)
     while text := "".join(f"{spell(x)} {spell(y)}\n" for x, y in islice(live, _CELLS_AT_A_TIME)):

@@ -1,11 +1,13 @@
-"""Roots to and from squares and cell lists."""
+"""Roots to and from squares and cell lists, at any distance and without NumPy. `points.py` is quicker."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, groupby
-from operator import itemgetter
+from operator import index, itemgetter
 from struct import Struct
+from typing import SupportsIndex
 
+from lifestore.errors import InputError
 from lifestore.stopping import check
 from lifestore.tree import bitmaps
 from lifestore.tree.geometry import Box, Placed, descend, squares
@@ -56,6 +58,14 @@ def from_squares(placed: Mapping[tuple[int, int], Node]) -> Node:
         nodes = {place: join(*children) for place, children in families.items()}
         gap = empty(gap.level + 1)
     return crop(join(*[nodes.get(place, gap) for place in _AROUND_CENTRE]))
+
+
+def exact_pairs(live: Iterable[Iterable[SupportsIndex]]) -> list[tuple[int, int]]:
+    """In Python's integers, since NumPy's would overflow."""
+    try:
+        return [(index(x), index(y)) for x, y in live]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cells are pairs of integers: {error}") from error
 
 
 def from_cells(live: Iterable[tuple[int, int]]) -> Node:

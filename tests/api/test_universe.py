@@ -1,5 +1,6 @@
 import copy
 import pickle
+import random
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import lifestore
 from lifestore import Box, InputError, LimitError, Universe
 from lifestore.rules import LIFE
+from lifestore.tree.cells import from_cells
 from tests.support import DATA, naive_step, needs_data, picture, soup
 
 GLIDER = picture(".O. ..O OOO")
@@ -166,3 +168,41 @@ def test_a_pickle_is_not_held_to_the_limits_of_a_file(monkeypatch):
     universe = Universe.from_rle("bo$2bo$3o!")
     monkeypatch.setattr("lifestore.formats.limits.MAX_MACROCELL_BYTES", 1)
     assert pickle.loads(pickle.dumps(universe)) == universe
+
+
+@pytest.mark.parametrize("spread", [150, 10**6, 2**31 + 2, 2**62, 2**63, 2**63 + 2, 2**90])
+def test_many_cells_go_in_and_come_out_exactly(spread):
+    chance = random.Random(spread)
+    live = [(chance.randrange(-150, 150), chance.randrange(-50, 50)) for _ in range(20_000)]
+    live += [(-spread, -spread), (spread - 1, spread - 1)]
+    live += [(chance.randrange(-spread, spread), chance.randrange(-spread, spread)) for _ in range(90)]
+    expected = sorted(set(live), key=lambda cell: cell[::-1])
+    universe = Universe.from_cells(live)
+    assert universe.state.root == from_cells(live)
+    assert universe.cells() == expected
+    array = universe.cell_array()
+    assert array.dtype == (np.int64 if spread <= 2**63 else object)
+    assert list(map(tuple, array.tolist())) == expected
+    for form in (array, np.asfortranarray(array), set(live), map(list, live), map(iter, live), iter(array)):
+        assert Universe.from_cells(form) == universe
+
+
+@pytest.mark.parametrize("kind", ["i1", "u1", ">i4", "u4", "u8"])
+def test_arrays_of_every_integer_type_are_exact(kind):
+    live = [(np.iinfo(kind).min, 3), (5, np.iinfo(kind).max)]
+    assert Universe.from_cells(np.array(live, kind)).cells() == live
+    assert Universe.from_cells(np.empty((0, 2), kind)).cell_array().shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "odd", [[(1.0, 2)], [(1, 2, 3), (4,)], [(1, 2, (3, 4)), 5], ["ab"], [None], [(object(), 1)], [((1,), 2)]]
+)
+def test_an_odd_cell_among_many_is_refused(odd):
+    with pytest.raises(InputError, match="pairs of integers"):
+        Universe.from_cells([(0, 0)] * 100 + odd)
+
+
+@pytest.mark.parametrize("odd", [np.ones((99, 2)), np.ones((99, 3), int), np.ones(2, int), np.array(1), 7])
+def test_an_odd_array_is_refused(odd):
+    with pytest.raises(InputError, match="pairs of integers"):
+        Universe.from_cells(odd)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from lifestore.native.library import entries
 
 if TYPE_CHECKING:
+    from lifestore.formats.kernels.life_output import write_points as write_points
     from lifestore.formats.kernels.macrocell_input import paint_nodes as paint_nodes
     from lifestore.formats.kernels.macrocell_input import read_nodes as read_nodes
     from lifestore.formats.kernels.macrocell_output import write_nodes as write_nodes

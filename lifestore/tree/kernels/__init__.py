@@ -15,5 +15,7 @@ if TYPE_CHECKING:
     from lifestore.tree.kernels.numbering import fill_slots as fill_slots
     from lifestore.tree.kernels.numbering import find_keys as find_keys
     from lifestore.tree.kernels.numbering import number_keys as number_keys
+    from lifestore.tree.kernels.points import list_cells as list_cells
+    from lifestore.tree.kernels.points import paint_cells as paint_cells
 else:
     __getattr__ = entries(__name__)

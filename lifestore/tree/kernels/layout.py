@@ -59,3 +59,12 @@ class Hasher(Struct):
     state: Annotated[Array[int], 8 * LANES]
     branches: Annotated[Array[Key], 4 * LANES]
     digests: Annotated[Array[Key], LANES]
+
+
+@struct
+class Listing(Struct):
+    """How far the listing of some tiles' cells has got."""
+
+    first: int  # Of the tiles that lie side by side.
+    row: int
+    tile: int
