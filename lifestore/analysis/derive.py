@@ -18,7 +18,7 @@ from lifestore.store.shapes import ShapeIndex
 from lifestore.tree.geometry import Box, Motion, bounding_box, window
 from lifestore.tree.node import MIN_ROOT_LEVEL, Node, empty
 from lifestore.tree.shape import fingerprint
-from lifestore.tree.transform import SYMMETRIES, Symmetry, shift, transform
+from lifestore.tree.transform import SYMMETRIES, Symmetry, transform
 
 PERIODIC_KINDS = ("still-life", "oscillator", "spaceship")
 _MOST_FATES_TRIED = 8
@@ -36,7 +36,7 @@ class Placement(NamedTuple):
     dy: int
 
     def apply(self, root: Node) -> Node:
-        return shift(transform(root, self.symmetry), self.dx, self.dy)
+        return transform(root, *self)
 
     def image(self, box: Box) -> Box:
         xx, xy, yx, yy = self.symmetry

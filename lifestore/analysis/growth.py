@@ -21,7 +21,7 @@ import numpy as np
 from lifestore.analysis import direct, objects
 from lifestore.analysis.cycles import least_divisor
 from lifestore.analysis.direct import Cells, Integers
-from lifestore.analysis.encounters import meets_cone, near_times, velocity
+from lifestore.analysis.encounters import meets_cone, near_spans, velocity
 from lifestore.analysis.orbit import Placed
 from lifestore.analysis.timeline import Moment, Timeline
 from lifestore.tree.geometry import Motion
@@ -71,8 +71,7 @@ def _holds(cells: Cells, heads: list[_Head], reach: int) -> bool:
     for head in heads:
         own = [head.changes] if head.lone is None else []
         unrepeated = direct.toggled(attached, attached + head.step, *own)
-        start, end = near_times(head.box, np.tile(unrepeated, 2), tuple(head.step.tolist()), reach)
-        if ((start <= end) & (end >= 0)).any():
+        if any(near_spans(head.box[None], np.tile(unrepeated, 2), Motion(1, *head.step.tolist()), reach, 0)):
             return False
     for head, other in permutations(heads, 2):
         # The induction compares step k + 1 with step k moved, so it sees the other head at all these offsets.

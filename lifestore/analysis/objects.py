@@ -10,7 +10,7 @@ import numpy as np
 from lifestore import stopping
 from lifestore.analysis import direct
 from lifestore.analysis.direct import Cells, Integers
-from lifestore.analysis.encounters import encounters
+from lifestore.analysis.encounters import Traffic
 from lifestore.analysis.lineage import Lineage, object_labels
 from lifestore.analysis.orbit import Orbit, Placed, find_motion, find_orbit, oversized_code
 from lifestore.analysis.timeline import DIRECT_WORK, Timeline
@@ -114,7 +114,8 @@ def _regrouped(timeline: Timeline, generation: int, cells: Cells, window: int) -
             if not direct.equal(np.concatenate(earlier), cells):
                 break
             placed, others = _placed(rule, generation, pieces(np.concatenate(earlier), labels), watched)
-            found = None if others or any(encounters(placed, 0, watched, at_rest_too=True)) else placed
+            if not (others or any(Traffic(placed).encounters(0, watched, at_rest_too=True))):
+                found = placed
         age *= 2
     timeline.work += lineage.work
     return found
@@ -129,9 +130,10 @@ def _placed(rule: Rule, generation: int, parts: list[Piece], window: int) -> tup
 
 def census(placed: Iterable[Placed]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for island, copies in Counter(part.orbit for part in placed).items():
+    for island, copies in Counter([part.orbit for part in placed]).items():
         count = _census if len(island.recording.patches) > _REMEMBERED_PATCHES else _remembered_census
-        counts.update({code: number * copies for code, number in count(island).items()})
+        for code, number in count(island).items():
+            counts[code] += number * copies
     return counts
 
 

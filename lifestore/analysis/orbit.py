@@ -8,7 +8,7 @@ import numpy as np
 
 from lifestore import stopping
 from lifestore.analysis import direct, kernels
-from lifestore.analysis.direct import Cells, Integers, Recording, Watch
+from lifestore.analysis.direct import Cells, Recording, Watch
 from lifestore.analysis.kernels.layout import FAR, SIDE, STRIP, Encoding
 from lifestore.analysis.phases import Group
 from lifestore.native.layout import pointer
@@ -55,17 +55,15 @@ class Orbit:
         return self._phases[phase] + (cycles * dx, cycles * dy) if dx or dy else self._phases[phase]
 
     @cached_property
-    def hull(self) -> Integers:
+    def hull(self) -> list[int]:
         """Left, top, right and bottom of a box that, gliding along, holds every generation."""
         (patches, starts), (period, dx, dy) = self.recording, self.motion
         cells = direct.cells_of(patches)
-        if not (dx or dy):
-            return direct.box(cells)
         phases = np.repeat(np.repeat(np.arange(period), np.diff(starts)), direct.populations(patches))
+        left, top, right, bottom = direct.box(cells - np.outer(phases, (dx, dy)) // period).tolist()
         # Rounding the glide down leaves each cell up to one place too far right, or low.
-        hull = direct.box(cells - np.outer(phases, (dx, dy)) // period)
-        hull[:2] -= 1
-        return hull
+        slack = bool(dx or dy)
+        return [left - slack, top - slack, right, bottom]
 
     @cached_property
     def apgcode(self) -> str | None:

@@ -143,19 +143,22 @@ class Search:
             return end, verdicts.dead(timeline, end)
         if start is timeline.first:
             self._watch = Watch(start.cells, int(stepped.signatures[0]))
-        window, growing = 2 * _steady_period(stepped.signatures), _growing_period(stepped.signatures)
+        signatures = stepped.signatures
+        period = _steady_period(signatures)
+        if period and (settlement := prove_settled(timeline, end, 2 * period)):
+            changes = (signatures[period:] != signatures[:-period]).nonzero()[0]
+            return end, verdicts.settled(
+                settlement, start.generation + 1 + int(changes[-1]) if len(changes) else 0
+            )
+        growing = _growing_period(signatures)
         if growing and growing not in self._growth_periods:
             self._growth_periods = [growing, *self._growth_periods[:1]]
-        if (
-            not (window or growing)
-            and self.age >= _BLIND_SETTLING_FROM
-            and self._is_steady(start, _population)
-        ):
-            window = stepped.generations // 2  # Objects of many periods have no short one in common.
-        if not window or not (settlement := prove_settled(timeline, end, window)):
-            return end, None
-        timeline.keep(end)
-        return end, verdicts.settled(settlement)
+        # Objects of many periods have no short one in common.
+        is_blind = not (period or growing) and self.age >= _BLIND_SETTLING_FROM and stepped.generations > 1
+        if is_blind and self._is_steady(start, _population):
+            settlement = prove_settled(timeline, end, stepped.generations // 2)
+            return end, verdicts.settled(settlement) if settlement else None
+        return end, None
 
     def _try_growth(self, moment: Moment) -> Fate | None:
         claimed = self._limits.period

@@ -5,46 +5,45 @@ is periodic alone. Those of one velocity have been apart through a whole common 
 any others lie in gliding boxes that never come near again.
 """
 
-from functools import cached_property
-from math import ceil, floor
-
 import numpy as np
 
+from lifestore import stopping
 from lifestore.analysis import direct
 from lifestore.analysis.direct import Cells
-from lifestore.analysis.encounters import by_motion, encounters
+from lifestore.analysis.encounters import Traffic
 from lifestore.analysis.objects import periodic_islands
 from lifestore.analysis.orbit import Orbit, Placed
 from lifestore.analysis.timeline import Moment, Timeline
-from lifestore.stopping import checked
 
 
 class Settlement:
     """The periodic islands of one generation."""
 
-    def __init__(self, timeline: Timeline, generation: int, islands: list[Placed]) -> None:
-        self.timeline, self.generation, self.islands = timeline, generation, islands
-
-    @cached_property
-    def groups(self) -> list[Orbit]:
+    def __init__(self, timeline: Timeline, generation: int, traffic: Traffic) -> None:
+        self.timeline, self.generation, self.traffic = timeline, generation, traffic
+        self.groups = list(map(self._as_one, traffic.by_motion.values()))
         """The islands of each motion, as one orbit."""
-        groups = []
-        for motion, islands in by_motion(self.islands).items():
-            cells = np.concatenate([island.at(0) for some in checked(islands) for island in some])
-            # Moved, what filled one patch may lie across four.
-            room = 4 * sum(len(island.orbit.recording.patches) for island in islands)
-            orbit = Orbit.recorded(self.timeline.rule, self.generation, cells, motion, room)
-            assert orbit is not None
-            groups.append(orbit)
-        return groups
+
+    def _as_one(self, islands: list[Placed]) -> Orbit:
+        stopping.check()
+        orbits, *places = zip(*islands, strict=True)
+        cells = np.concatenate([orbit.cells for orbit in orbits])
+        cells += np.array(places).T.repeat([len(orbit.cells) for orbit in orbits], axis=0)
+        # Moved, what filled one patch may lie across four.
+        room = 4 * sum([len(orbit.recording.patches) for orbit in orbits])
+        group = Orbit.recorded(self.timeline.rule, self.generation, cells, orbits[0].motion, room)
+        assert group is not None
+        return group
 
     def cells_at(self, generation: int) -> Cells:
         """Where the islands are, or would have been, each on its own."""
         return np.concatenate([group.at(generation - self.generation) for group in self.groups])
 
-    def beginning(self) -> Moment:
+    def beginning(self, likely: int = 0) -> Moment:
         """The first generation from which the pattern is these islands and nothing else."""
-        moment = self.timeline.earliest(self._matches, self.timeline.first.generation, self.generation)
+        moment = self.timeline.earliest(
+            self._matches, self.timeline.first.generation, self.generation, likely
+        )
         # Bisection can skip a passing glider that disturbs something which then recovers.
         if (disturbed := self._last_interaction(moment.generation)) is not None:
             moment = self.timeline.earliest(self._matches, disturbed + 1, self.generation)
@@ -59,8 +58,8 @@ class Settlement:
     def _last_interaction(self, since: int) -> int | None:
         """The last generation, from `since` on, in which the islands affect one another."""
         earliest, unchecked = since - self.generation, -1
-        for start, end in sorted(encounters(self.islands, earliest), key=lambda span: -span[1]):
-            for elapsed in range(min(ceil(end), unchecked), max(floor(start), earliest) - 1, -1):
+        for start, end in sorted(self.traffic.encounters(earliest), key=lambda span: -span[1]):
+            for elapsed in range(min(end, unchecked), max(start, earliest) - 1, -1):
                 generation, unchecked = self.generation + elapsed, elapsed - 1
                 stepped = direct.step(self.timeline.rule, generation, self.cells_at(generation), 1)
                 if not direct.equal(stepped.cells, self.cells_at(generation + 1)):
@@ -75,6 +74,6 @@ def prove_settled(timeline: Timeline, moment: Moment, window: int) -> Settlement
     timeline.work += 2 * window * moment.patches
     islands = periodic_islands(timeline, moment.generation, moment.cells, window)
     # Islands at rest never leave the places that they have been in.
-    if not islands or any(encounters(islands, watched=window)):
+    if not islands or any((traffic := Traffic(islands)).encounters(watched=window)):
         return None
-    return Settlement(timeline, moment.generation, islands)
+    return Settlement(timeline, moment.generation, traffic)

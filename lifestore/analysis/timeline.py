@@ -5,20 +5,16 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Protocol
 
-import numpy as np
-
 from lifestore import stopping
 from lifestore.analysis import direct
-from lifestore.analysis.direct import PATCH_WORDS, Cells, Stepped, Watch
-from lifestore.analysis.kernels.layout import SIDE
+from lifestore.analysis.direct import Cells, Stepped, Watch
 from lifestore.rules import Rule
 from lifestore.state import State
-from lifestore.tree import mosaic
+from lifestore.tree import mosaic, points
 from lifestore.tree.batch import Batch
-from lifestore.tree.geometry import QUADRANTS, Box, bounding_box, squares
-from lifestore.tree.keys import KeyTable
+from lifestore.tree.geometry import Box, bounding_box, squares
 from lifestore.tree.node import ROOT_CENTRE_Y, Node
-from lifestore.tree.tile import TILE_SIDE, TILE_WORDS
+from lifestore.tree.tile import TILE_SIDE
 from lifestore.tree.transform import shift
 
 MAX_CELLS = 1 << 21
@@ -153,8 +149,12 @@ class Timeline:
         moment.patches = later.patches = stepped.work // max(stepped.generations, 8) + 1
         return later, stepped
 
-    def earliest(self, holds: Callable[[Moment], bool], start: int, end: int) -> Moment:
+    def earliest(self, holds: Callable[[Moment], bool], start: int, end: int, likely: int = 0) -> Moment:
         """The moment from `start` on at which `holds` turns true, given that it is true at `end`."""
+        if start < likely <= end and not holds(low := self.at(likely - 1)):
+            if holds(low := self.advance(low, likely)):
+                return low
+            self.keep(low)
         low = self.at(start)
         if holds(low):
             return low
@@ -169,28 +169,18 @@ class Timeline:
         return self.advance(low, end)
 
     def root_of(self, cells: Cells) -> Node:
-        patches = direct.patches_of(cells)
-        self.work += len(patches) * _WORK_PER_NODE // 2
-        tiles, bitmaps = KeyTable(), np.zeros((len(patches) + 1, 2, SIDE, 2), np.uint32)
-        numbers = tiles.number(patches[:, :2] >> 1)
-        bitmaps[numbers, patches[:, 1] & 1, :, patches[:, 0] & 1] = patches[:, 2:].view(np.uint32)
+        bitmaps, places = points.painted([direct.shifted(cells, 0, ROOT_CENTRE_Y)])
+        self.work += len(places) * _WORK_PER_NODE
         (across, x), (down, y) = map(mosaic.nearest_origin, (self.corner[0], self.corner[1] - ROOT_CENTRE_Y))
-        places = direct.shifted(tiles.keys[1 : tiles.count], x // TILE_SIDE, y // TILE_SIDE)
-        words = bitmaps[1 : tiles.count].reshape(-1, 2 * TILE_WORDS).view(np.uint64)
-        return mosaic.from_tiles(words, places, [(across, down)])
+        places = direct.shifted(places, x // TILE_SIDE, y // TILE_SIDE)
+        return mosaic.from_tiles(bitmaps, places, [(across, down)])
 
     def cells_of(self, root: Node) -> Cells | None:
         """None where they lie in too many tiles."""
-        if not root.population:
-            return np.empty((0, 2), np.int64)
-        (batch, _, _), (left, top) = Batch.whole([root]), self.corner
+        left, top = self.corner
         near = [(x - left, y - top, node) for x, y, node in squares(root, MAX_SPREAD.bit_length())]
-        corners, numbers = mosaic.tiles_under(batch, near)
-        if len(numbers) > MAX_TILES:
+        tiles = mosaic.tiles_of(near)
+        if len(tiles.numbers) > MAX_TILES:
             return None
-        self.work += len(numbers) * _WORK_PER_NODE
-        rows = batch.bitmaps[batch.entries["children"][numbers, 0]].view(np.uint32).reshape(-1, 2, SIDE, 2)
-        patches = np.empty((len(numbers), 4, PATCH_WORDS), np.int64)
-        patches[:, :, :2] = corners[:, None] // SIDE + QUADRANTS
-        patches[:, :, 2:].view(np.uint32)[:] = rows.transpose(0, 1, 3, 2).reshape(-1, 4, SIDE)
-        return direct.cells_of(patches.reshape(-1, PATCH_WORDS))
+        self.work += len(tiles.numbers) * _WORK_PER_NODE
+        return points.all_listed(tiles, root.population)

@@ -49,8 +49,8 @@ def growing(timeline: Timeline, growth: Growth) -> Fate:
     )
 
 
-def settled(settlement: Settlement) -> Fate:
-    timeline, beginning = settlement.timeline, settlement.beginning()
+def settled(settlement: Settlement, likely_lifespan: int = 0) -> Fate:
+    timeline, beginning = settlement.timeline, settlement.beginning(likely_lifespan)
     groups = [orbit.group for orbit in settlement.groups]
     motions = [orbit.motion for orbit in settlement.groups]
     if beginning is timeline.first and len(set(map(velocity, motions))) == 1:
@@ -62,7 +62,7 @@ def settled(settlement: Settlement) -> Fate:
     return Fate(
         "settles",
         lifespan=beginning.generation,
-        census=_commonest_first(objects.census(settlement.islands)),
+        census=_commonest_first(objects.census(settlement.traffic.islands)),
         details=details | {"population": to_text(beginning.population)},
         phases=packed,
     )

@@ -208,7 +208,7 @@ class Universe:
         return list(self)
 
     def cell_array(self) -> NDArray[Any]:
-        """`cells()` as an array of shape (population, 2): of int64 or, where that is too small, of objects."""
+        """`cells()` as an array of shape (population, 2): of int64 or, if that is too small, of objects."""
         from lifestore.tree import points
 
         return points.to_array(self._listable_root())

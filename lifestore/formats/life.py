@@ -16,7 +16,7 @@ from lifestore.rules import LIFE
 from lifestore.state import Metadata, State
 from lifestore.tree import points
 from lifestore.tree.cells import cells
-from lifestore.tree.geometry import Box, corner, window
+from lifestore.tree.geometry import Box, window
 from lifestore.tree.node import Node
 
 _BLOCKS = alphabet(DEAD=b".", ALIVE=LIVE_MARKS, FILLED_LINE=b"\n", NOTE=b"#!")
@@ -68,7 +68,7 @@ def write_points(state: State, metadata: Metadata) -> Iterator[bytes]:
         *([f"#CXRLE Gen={to_text(state.generation)}"] if state.generation else []),
     )
     if root.level <= points.WORD_LEVEL:
-        for part in points.listed([(*corner(root), root)], _CELLS_AT_A_TIME):
+        for part in points.listed(points.tiles_in(root), _CELLS_AT_A_TIME):
             output = TextBuffer(len(part) * line_length)
             kernels.write_points(output.layout, part, len(part))
             yield output.text()

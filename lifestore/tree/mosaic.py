@@ -7,7 +7,7 @@ tiles are placed from one of several *origins*, whose number the words' top bits
 import sys
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -123,16 +123,23 @@ def tiles_under(batch: Batch, squares: Placed) -> tuple[NDArray[np.int64], Numbe
     return corners[order], numbers[order]
 
 
-def tiles_of(squares: Placed) -> tuple[NDArray[np.int64], Numbers, NDArray[np.uint64]]:
-    """The top-left cell of each tile, in reading order, and its row in some bitmaps. Then those bitmaps."""
+class Tiles(NamedTuple):
+    corners: NDArray[np.int64]
+    """The top-left cell of each, in reading order."""
+    numbers: Numbers
+    """Its row in `bitmaps`."""
+    bitmaps: NDArray[np.uint64]
+
+
+def tiles_of(squares: Placed) -> Tiles:
     if sum([min(node.population, 4 ** (node.level - TILE_LEVEL)) for _, _, node in squares]) > _FEW_TILES:
         batch, _, _ = Batch.whole([node for _, _, node in squares])
         corners, numbers = tiles_under(batch, squares)
-        return corners, batch.entries["children"][numbers, 0], batch.bitmaps
+        return Tiles(corners, batch.entries["children"][numbers, 0], batch.bitmaps)
     tiles = sorted(loaded_tiles(squares), key=itemgetter(1, 0))
     bitmaps = np.frombuffer(bytearray().join([node.bitmap for _, _, node in tiles]), np.uint64)
     corners = np.array([place[:2] for place in tiles], np.int64).reshape(-1, 2)
-    return corners, np.arange(len(tiles), dtype=np.uint32), bitmaps.reshape(-1, TILE_WORDS)
+    return Tiles(corners, np.arange(len(tiles), dtype=np.uint32), bitmaps.reshape(-1, TILE_WORDS))
 
 
 def from_array(array: NDArray[Any], x: int = 0, y: int = 0) -> Node:

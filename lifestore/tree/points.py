@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lifestore import stopping
 from lifestore.errors import InputError
 from lifestore.tree import cells, kernels, mosaic
-from lifestore.tree.geometry import Placed, corner
+from lifestore.tree.geometry import corner
 from lifestore.tree.kernels.layout import Listing
 from lifestore.tree.keys import KeyTable, grown
 from lifestore.tree.node import Node
@@ -53,7 +53,9 @@ def from_pairs(live: Any) -> Node:
 def _slices(live: Any) -> Iterator[list[Any] | NDArray[Any]]:
     """Arrays among them have two columns of integers that fit a word."""
     is_words = type(live) in (np.ndarray, np.memmap) and live.dtype.kind in "iu" and live.shape[1:] == (2,)
-    if type(live) is list or (is_words and (np.can_cast(live.dtype, np.int64) or not live.max(initial=0) >> 63)):
+    if type(live) is list or (
+        is_words and (np.can_cast(live.dtype, np.int64) or not live.max(initial=0) >> 63)
+    ):
         return (live[first : first + AT_A_TIME] for first in range(0, len(live), AT_A_TIME))
     try:
         rest = iter(live)
@@ -91,19 +93,28 @@ def painted(parts: Iterable[Cells]) -> tuple[NDArray[np.uint64], mosaic.Places]:
     return bitmaps[1 : places.count], places.keys[1 : places.count]
 
 
-def listed(squares: Placed, room: int) -> Iterator[Cells]:
+def listed(tiles: mosaic.Tiles, room: int) -> Iterator[Cells]:
     """The cells row by row, up to `room` at a time, which is at least a tile's side or else all of them."""
-    at, (corners, numbers, bitmaps) = Listing(), mosaic.tiles_of(squares)
-    while at.first < len(numbers):
+    at, count = Listing(), len(tiles.numbers)
+    while at.first < count:
         stopping.check()
         part = np.empty((room, 2), np.int64)
-        yield part[: kernels.list_cells(at, corners, numbers, bitmaps, len(numbers), part, room)]
+        yield part[: kernels.list_cells(at, *tiles, count, part, room)]
+
+
+def all_listed(tiles: mosaic.Tiles, population: int) -> Cells:
+    return next(listed(tiles, population), np.empty((0, 2), np.int64))
+
+
+def tiles_in(root: Node) -> mosaic.Tiles:
+    """For a root of up to WORD_LEVEL."""
+    return mosaic.tiles_of([(*corner(root), root)])
 
 
 def to_array(root: Node) -> NDArray[Any]:
     """Of words where all the coordinates fit them, and otherwise of Python's integers."""
     if root.level <= WORD_LEVEL:
-        return next(listed([(*corner(root), root)], root.population), np.empty((0, 2), np.int64))
+        return all_listed(tiles_in(root), root.population)
     exact = list(cells.cells(root))
     try:
         return np.array(exact, np.int64)
@@ -114,7 +125,7 @@ def to_array(root: Node) -> NDArray[Any]:
 def to_pairs(root: Node) -> Iterator[tuple[int, int]]:
     if root.level > WORD_LEVEL:
         return cells.cells(root)
-    parts = listed([(*corner(root), root)], AT_A_TIME)
+    parts = listed(tiles_in(root), AT_A_TIME)
     return chain.from_iterable(zip(*map(_as_integers, part.T), strict=True) for part in parts)
 
 

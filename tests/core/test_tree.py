@@ -1,5 +1,6 @@
 import operator
 import random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from lifestore.tree.shape import fingerprint
 
 near = st.integers(-150, 150)
 anywhere = st.builds(operator.add, st.sampled_from([0, 0, 2**31, -(2**63), 2**100]), near)
+aligned = st.builds(operator.add, st.sampled_from([0, 64, -128, 256]), st.integers(-1, 1))
 cell_sets = st.sets(st.tuples(near, near), max_size=60) | st.sets(st.tuples(anywhere, anywhere), max_size=8)
 boxes = st.builds(Box, anywhere, anywhere, st.integers(0, 300), st.integers(0, 300))
 
@@ -55,6 +57,21 @@ def test_symmetries(live, symmetry):
     xx, xy, yx, yy = symmetry
     expected = from_cells((xx * x + xy * y, yx * x + yy * y) for x, y in live)
     assert transform.transform(from_cells(live), symmetry) == expected
+
+
+@given(cell_sets, st.sampled_from(transform.SYMMETRIES), anywhere | aligned, anywhere | aligned)
+def test_large_trees_move_as_small_ones_do(live, symmetry, dx, dy):
+    xx, xy, yx, yy = symmetry
+    expected = from_cells((xx * x + xy * y + dx, yx * x + yy * y + dy) for x, y in live)
+    assert transform.transform(from_cells(live), symmetry, dx, dy) == expected
+    with patch.object(transform, "_FEW_NODES_A_LEVEL", 0):
+        assert transform.transform(from_cells(live), symmetry, dx, dy) == expected
+
+
+def test_thousands_of_tiles_turn_as_their_array_does():
+    array = np.random.default_rng(1).random((3000, 3100)) < 0.1
+    turned = transform.transform(from_array(array), transform.SYMMETRIES[1], 5, -7)
+    assert turned == from_array(np.rot90(array, -1), 5 - 2999, -7)
 
 
 @pytest.mark.parametrize("name", ["union", "intersection", "difference", "symmetric_difference"])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from lifestore.native.library import entries
 
 if TYPE_CHECKING:
+    from lifestore.analysis.kernels.gliding import near_spans as near_spans
     from lifestore.analysis.kernels.grouping import descend as descend
     from lifestore.analysis.kernels.grouping import label_islands as label_islands
     from lifestore.analysis.kernels.grouping import unite_pairs as unite_pairs

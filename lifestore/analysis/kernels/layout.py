@@ -93,3 +93,27 @@ class Kinship(Struct):
     """The bits of a neighbourhood that the rule depends on, and the centre."""
     contested: int
     """Whether cells with different labels have had a neighbour in common that stayed dead."""
+
+
+@struct
+class Bounds(Struct):
+    """All inclusive."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+@struct
+class Glide(Struct):
+    """Boxes that move by (dx, dy) in a period, and are near what is within `reach`, from `since` on."""
+
+    period: int
+    dx: int
+    dy: int
+    reach: int
+    since: int
+    room: int
+    """How many pairs of boxes to try at once."""
+    done: int

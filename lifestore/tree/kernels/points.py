@@ -10,7 +10,7 @@ from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE, TILE_WORDS
 
 @entry
 def paint_cells(places: Keys, bitmaps: Array[int], room: int, cells: Array[Key], count: int) -> int:
-    """Sets cells in the bitmap that has their place's number. Returns how many it set before `room` ran out."""
+    """Sets cells in the bitmap that has their place's number. Counts those set before `room` ran out."""
     bitmap, last_column, last_row = bitmaps, 1 << 62, 0
     for done in range(count):
         x, y = cells[done].first, cells[done].second
