@@ -11,7 +11,7 @@ from lifestore.rules import Grid, gluing
 from lifestore.rules.grid import PLANE
 from lifestore.state import State
 from lifestore.stepper import kernels
-from lifestore.stepper.kernels.layout import WORD_BITS, Move, Patch, Strips
+from lifestore.stepper.kernels.layout import WORD_BITS, HaloPart, Move, Strips
 from lifestore.stepper.tiles import stepper
 from lifestore.tree.cells import from_squares
 from lifestore.tree.geometry import squares
@@ -57,8 +57,8 @@ class Board:
             grid_columns=pointer(self._grid_columns),
         )
         kernels.mark_grid_columns(self._strips)
-        for patch in _halo(grid, depth):
-            kernels.plan_moves(self._strips, patch)
+        for part in _halo(grid, depth):
+            kernels.plan_moves(self._strips, part)
         self._load()
         self._first_page = self._pages[:page_words].copy()
         self._strips.first_page = pointer(self._first_page)
@@ -117,9 +117,9 @@ def _aligned_words(count: int, lanes: int) -> NDArray[np.uint64]:
     return words[-words.ctypes.data // words.itemsize % lanes :][:count]
 
 
-def _halo(grid: Grid, depth: int) -> list[Patch]:
+def _halo(grid: Grid, depth: int) -> list[HaloPart]:
     if grid.topology == PLANE:
-        above_and_below = [Patch(-1, y, grid.width + 2, 1, True) for y in (-1, grid.height)]
-        return above_and_below + [Patch(x, 0, 1, grid.height, True) for x in (-1, grid.width)]
+        above_and_below = [HaloPart(-1, y, grid.width + 2, 1, True) for y in (-1, grid.height)]
+        return above_and_below + [HaloPart(x, 0, 1, grid.height, True) for x in (-1, grid.width)]
     views = ((copy.box, copy.isometry.inverse()) for copy in gluing.copies(grid, depth, depth))
-    return [Patch(*box, False, *view.matrix, view.dx, view.dy) for box, view in views]
+    return [HaloPart(*box, False, *view.matrix, view.dx, view.dy) for box, view in views]

@@ -25,7 +25,7 @@ class Move(Struct):
 
 
 @struct
-class Patch(Struct):
+class HaloPart(Struct):
     """A rectangle of the halo. Its cell (x, y) shows (xx*x + xy*y + dx, yx*x + yy*y + dy), or is dead."""
 
     x: int

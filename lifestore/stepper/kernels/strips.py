@@ -2,7 +2,7 @@
 
 from lifestore.native.kernel import call_stepper, entry, inline, kernel, offset, shift_right
 from lifestore.native.layout import Array
-from lifestore.stepper.kernels.layout import BLANK_WORD, WORD_BITS, Patch, Strips
+from lifestore.stepper.kernels.layout import BLANK_WORD, WORD_BITS, HaloPart, Strips
 
 
 @inline
@@ -55,17 +55,17 @@ def mark_grid_columns(board: Strips) -> None:
 
 
 @entry
-def plan_moves(board: Strips, patch: Patch) -> None:
+def plan_moves(board: Strips, part: HaloPart) -> None:
     """Adds a move for each run of halo cells that can travel together."""
-    for y in range(patch.y, patch.y + patch.height):
-        for x in range(patch.x, patch.x + patch.width):
+    for y in range(part.y, part.y + part.height):
+        for x in range(part.x, part.x + part.width):
             strip = strip_of(board, x)
             target, bit = word_of(board, strip, y), x - first_column(board, strip)
             source, rotation = BLANK_WORD, 0
-            if not patch.is_dead:
-                column = patch.xx * x + patch.xy * y + patch.dx
+            if not part.is_dead:
+                column = part.xx * x + part.xy * y + part.dx
                 strip = strip_of(board, column)
-                source = word_of(board, strip, patch.yx * x + patch.yy * y + patch.dy)
+                source = word_of(board, strip, part.yx * x + part.yy * y + part.dy)
                 rotation = (bit - column + first_column(board, strip)) & (WORD_BITS - 1)
             move = board.moves[max(board.move_count - 1, 0)]
             if move.target != target or move.source != source or move.rotation != rotation:

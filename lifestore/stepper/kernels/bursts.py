@@ -1,0 +1,236 @@
+"""Steps the patches of a sparse board that are awake, and counts their cells in every generation."""
+
+from lifestore.native import machine
+from lifestore.native.kernel import (
+    call_stepper,
+    copy_bytes,
+    count_ones,
+    entry,
+    inline,
+    kernel,
+    offset,
+    prefetch,
+    shift_right,
+    trailing_zeros,
+    transpose,
+)
+from lifestore.native.layout import U32, Array
+from lifestore.stepper.kernels.patches import (
+    CELLS_BYTES,
+    ROW_BITS,
+    add_patch,
+    cells_of,
+    edges_of,
+    present_rows,
+    put_to_sleep,
+    wake,
+)
+from lifestore.stepper.kernels.sparse_layout import (
+    BLANK,
+    BURST,
+    BURST_CHARGE,
+    HALO,
+    ITSELF,
+    SIDE,
+    Bench,
+    Patches,
+)
+
+LANES = machine.lanes()
+WORDS = SIDE * LANES
+OWN_COLUMNS = ROW_BITS << HALO
+BLOCK = 8
+"""The side of what `transpose` takes."""
+
+
+@inline
+def to_lanes(words: Array[int], halves: Array[U32], height: int, margin: int) -> None:
+    """Leaves out the blocks of rows that lie within the margin at either end."""
+    for y in range(margin // BLOCK * BLOCK, height - margin, BLOCK):
+        for half in range(0, 2 * LANES, BLOCK):
+            transpose(
+                offset(words, y * LANES + half // 2), 2 * LANES, offset(halves, half * height + y), height
+            )
+
+
+@inline
+def from_lanes(halves: Array[U32], words: Array[int]) -> None:
+    for y in range(0, SIDE, BLOCK):
+        for half in range(0, 2 * LANES, BLOCK):
+            transpose(offset(halves, half * SIDE + y), SIDE, offset(words, y * LANES + half // 2), 2 * LANES)
+
+
+@inline
+def join_rows(board: Patches, three: Array[U32], first: int, count: int, low: Array[U32]) -> None:
+    """Some rows of three patches side by side, as halves of words with the middle patch in their middle."""
+    west, middle, east = (
+        offset(present_rows(board, three[0]), first),
+        offset(present_rows(board, three[1]), first),
+        offset(present_rows(board, three[2]), first),
+    )
+    for y in range(count):
+        low[y] = west[y] >> HALO | middle[y] << HALO
+        low[2 * SIDE + y] = middle[y] >> HALO | east[y] << HALO
+
+
+@kernel
+def gather(board: Patches, bench: Bench, numbers: Array[U32], used: int, generations: int) -> None:
+    for lane in range(LANES):
+        neighbours = board.patches[numbers[lane] if lane < used else BLANK].neighbours
+        low = offset(bench.halves, lane * 4 * SIDE)
+        join_rows(board, neighbours, HALO, HALO, low)
+        join_rows(board, offset(neighbours, 3), 0, SIDE, offset(low, HALO))
+        join_rows(board, offset(neighbours, 6), 0, HALO, offset(low, HALO + SIDE))
+    to_lanes(bench.rows, bench.halves, 2 * SIDE, HALO - generations)
+    for lane in range(LANES):
+        cells = cells_of(board, numbers[lane] if lane < used else BLANK, board.page)
+        copy_bytes(offset(bench.halves, lane * 2 * SIDE), cells, CELLS_BYTES)
+    to_lanes(bench.pairs, bench.halves, SIDE, 0)
+    for word in range(WORDS):
+        bench.history[word], bench.history[WORDS + word] = (
+            bench.pairs[word] << HALO,
+            bench.pairs[word] >> HALO,
+        )
+        bench.changes[word] = bench.changes[WORDS + word] = 0
+
+
+@inline
+def changed_edges(bench: Bench, is_final: int, lane: int) -> int:
+    rows = offset(bench.changes, is_final * WORDS + lane)
+    return edges_of(
+        rows[0] >> HALO & ROW_BITS,
+        bench.columns[is_final * LANES + lane] >> HALO & ROW_BITS,
+        rows[WORDS - LANES] >> HALO & ROW_BITS,
+    )
+
+
+@kernel
+def scatter(board: Patches, bench: Bench, numbers: Array[U32], used: int) -> None:
+    for word in range(WORDS):
+        even, odd = bench.history[word] & OWN_COLUMNS, bench.history[WORDS + word] & OWN_COLUMNS
+        bench.pairs[word] = shift_right(even, HALO) | odd << HALO
+    from_lanes(bench.halves, bench.pairs)
+    for is_final in range(2):
+        for lane in range(LANES):
+            columns = 0
+            for y in range(SIDE):
+                columns |= bench.changes[is_final * WORDS + y * LANES + lane]
+            bench.columns[is_final * LANES + lane] = columns
+    for lane in range(used):
+        patch, cells = board.patches[numbers[lane]], cells_of(board, numbers[lane], 1 - board.page)
+        copy_bytes(cells, offset(bench.halves, lane * 2 * SIDE), CELLS_BYTES)
+        patch.passing_edges, patch.final_edges = changed_edges(bench, 0, lane), changed_edges(bench, 1, lane)
+
+
+@inline
+def tally(rows: Array[int], history: Array[int], changes: Array[int]) -> int:
+    population = 0
+    for word in range(WORDS):
+        row = rows[word]
+        changes[word] |= row ^ history[word]
+        history[word] = row
+        population += count_ones(row & OWN_COLUMNS)
+    return population
+
+
+@inline
+def prefetch_patch(board: Patches, number: int) -> None:
+    for page in range(2):
+        for y in range(0, 2 * SIDE, 16):
+            prefetch(cells_of(board, number, page).rows, y)
+    prefetch(board.patches, number)
+
+
+@entry
+def step_patches(board: Patches, bench: Bench, generations: int, start: int, stop: int) -> None:
+    """Some of the queue, into the other page. Threads may take different parts, each with its own bench."""
+    rows = offset(bench.rows, (HALO - generations) * LANES)
+    for first in range(start, stop, LANES):
+        numbers, used = offset(board.queue, first), min(LANES, stop - first)
+        gather(board, bench, numbers, used, generations)
+        for generation in range(generations):
+            if first + LANES + generation < min(stop, first + 2 * LANES):
+                prefetch_patch(board, numbers[LANES + generation])
+            parity, margin = board.parity + generation & 1, generations - generation - 1
+            call_stepper(board.stepper, rows, SIDE + 2 * margin + 2, 1, parity)
+            bench.populations[generation] += tally(
+                offset(rows, margin * LANES),
+                offset(bench.history, (1 - parity) * WORDS),
+                offset(bench.changes, (margin == 0) * WORDS),
+            )
+        scatter(board, bench, numbers, used)
+
+
+@inline
+def wake_neighbours(board: Patches, number: int) -> None:
+    patch = board.patches[number]
+    edges = (patch.edges | patch.passing_edges) & ~(1 << ITSELF)
+    while edges:
+        side, edges = trailing_zeros(edges), edges & edges - 1
+        if patch.neighbours[side] == BLANK:
+            place = board.places.keys[number]
+            add_patch(board, place.first + side % 3 - 1, place.second + side // 3 - 1)
+        wake(board, patch.neighbours[side])
+
+
+@kernel
+def step_queue(board: Patches, bench: Bench, generations: int) -> bool:
+    """The first half of a burst. If the board fills up, it is still at the generation where it was."""
+    looked_at = 0
+    while looked_at < board.queued:
+        for index in range(looked_at, board.stepped):
+            wake_neighbours(board, board.queue[index])
+        # Whole groups go first, since those that they wake may fill the last one.
+        looked_at, waiting = board.stepped, board.queued - board.stepped
+        board.stepped += waiting if waiting < LANES else waiting // LANES * LANES
+        step_patches(board, bench, generations, looked_at, board.stepped)
+    board.work += (board.queued + LANES) * (generations + BURST_CHARGE)
+    board.stepped = 0
+    if board.is_full:
+        for generation in range(generations):
+            bench.populations[generation] = 0
+    return not board.is_full
+
+
+@kernel
+def turn_page(board: Patches, bench: Bench, generations: int, populations: Array[int]) -> None:
+    """The second half of a burst."""
+    for generation in range(generations):
+        board.parity ^= 1
+        board.population = populations[generation] = (
+            bench.populations[generation] + board.asleep[board.parity]
+        )
+        bench.populations[generation] = 0
+    board.page ^= 1
+    board.elapsed += generations
+    stepped, board.queued = board.queued, 0
+    for index in range(stepped):
+        number = board.queue[index]
+        patch = board.patches[number]
+        patch.edges = patch.final_edges
+        # The first generation was not made by the blank one that is held as the one before it.
+        if patch.edges or board.elapsed == 1:
+            board.queue[board.queued] = number
+            board.queued += 1
+        else:
+            put_to_sleep(board, number)
+
+
+@inline
+def needs_python(board: Patches) -> bool:
+    return board.work >= board.work_limit or board.places.count >= board.tidy_at
+
+
+@entry
+def count_ahead(board: Patches, bench: Bench, generations: int, populations: Array[int]) -> int:
+    """Steps up to that many generations, writes the population of each, and says how many they were."""
+    done = 0
+    while done < generations:
+        length = min(BURST, generations - done)
+        if not step_queue(board, bench, length):
+            break
+        turn_page(board, bench, length, offset(populations, done))
+        done += length
+        if needs_python(board):
+            break
+    return done

@@ -1,0 +1,135 @@
+"""The patches of a sparse board: adding, waking and dropping them."""
+
+from lifestore.native.kernel import as_words, copy_bytes, count_ones, entry, inline, kernel, offset
+from lifestore.native.layout import U32, Array
+from lifestore.stepper.kernels.sparse_layout import BLANK, ITSELF, PATCH_LEVEL, SIDE, Cells, Patches
+from lifestore.tree.kernels.numbering import fill_slots, find, number_of
+from lifestore.tree.tile import TILE_WORDS
+
+ROW_BITS = (1 << SIDE) - 1
+CELLS_BYTES = 2 * SIDE * SIDE // 8
+
+
+@inline
+def cells_of(board: Patches, number: int, page: int) -> Cells:
+    return (board.second_page if page else board.first_page)[number]
+
+
+@inline
+def present_rows(board: Patches, number: int) -> Array[U32]:
+    rows: Array[U32] = offset(cells_of(board, number, board.page).rows, board.parity * SIDE)
+    return rows
+
+
+@inline
+def population_of(cells: Cells, parity: int) -> int:
+    words, total = as_words(offset(cells.rows, parity * SIDE)), 0
+    for word in range(SIDE // 2):
+        total += count_ones(words[word])
+    return total
+
+
+@inline
+def sides_of(row: int) -> int:
+    return row & 1 | (row != 0) << 1 | (row >> SIDE - 1) << 2
+
+
+@inline
+def edges_of(top_row: int, all_rows: int, bottom_row: int) -> int:
+    return sides_of(top_row) | sides_of(all_rows) << 3 | sides_of(bottom_row) << 6
+
+
+@kernel
+def add_patch(board: Patches, column: int, row: int) -> int:
+    """A blank one, asleep. Without room for it, the board is full."""
+    if board.places.count == board.capacity:
+        board.is_full = 1
+        return BLANK
+    number = number_of(board.places, column, row)
+    patch = board.patches[number]
+    patch.edges = patch.is_queued = 0
+    for side in range(9):
+        patch.neighbours[side] = other = find(board.places, column + side % 3 - 1, row + side // 3 - 1)
+        if other != BLANK:
+            board.patches[other].neighbours[8 - side] = number
+    for page in range(2):
+        for y in range(2 * SIDE):
+            cells_of(board, number, page).rows[y] = 0
+    return number
+
+
+@inline
+def count_asleep(board: Patches, number: int, sign: int) -> None:
+    for parity in range(2):
+        board.asleep[parity] += sign * population_of(cells_of(board, number, board.page), parity)
+
+
+@inline
+def wake(board: Patches, number: int) -> None:
+    if number != BLANK and not board.patches[number].is_queued:
+        board.patches[number].is_queued = 1
+        board.queue[board.queued] = number
+        board.queued += 1
+        count_asleep(board, number, -1)
+
+
+@inline
+def put_to_sleep(board: Patches, number: int) -> None:
+    board.patches[number].is_queued = 0
+    copy_bytes(cells_of(board, number, 1 - board.page), cells_of(board, number, board.page), CELLS_BYTES)
+    count_asleep(board, number, 1)
+
+
+@entry
+def add_tiles(
+    board: Patches, bitmaps: Array[int], chosen: Array[U32], corners: Array[int], count: int
+) -> None:
+    """Starts a blank board with some bitmaps, as if they had just appeared. `corners` holds x, y pairs."""
+    for index in range(count):
+        for quadrant in range(4):
+            words = offset(bitmaps, chosen[index] * TILE_WORDS + (quadrant >> 1) * SIDE)
+            shift, columns = (quadrant & 1) * SIDE, 0
+            for y in range(SIDE):
+                columns |= words[y] >> shift & ROW_BITS
+            if not columns:
+                continue
+            column = (corners[2 * index] >> PATCH_LEVEL) + (quadrant & 1)
+            number = add_patch(board, column, (corners[2 * index + 1] >> PATCH_LEVEL) + (quadrant >> 1))
+            if number == BLANK:
+                return
+            wake(board, number)
+            rows = present_rows(board, number)
+            for y in range(SIDE):
+                rows[y] = words[y] >> shift
+            board.patches[number].edges = edges_of(rows[0], columns, rows[SIDE - 1])
+            board.population += population_of(cells_of(board, number, board.page), board.parity)
+
+
+@entry
+def tidy(board: Patches) -> None:
+    """Drops the blank patches that sleep, and renumbers the others. Not for the middle of a burst."""
+    places, renumbered, kept = board.places, board.queue, 1
+    renumbered[BLANK] = BLANK
+    for number in range(1, places.count):
+        cells = cells_of(board, number, board.page)
+        is_kept = board.patches[number].is_queued or population_of(cells, 0) + population_of(cells, 1)
+        renumbered[number] = kept if is_kept else BLANK
+        kept += is_kept != 0
+    for old in range(1, places.count):
+        new = renumbered[old]
+        if new != BLANK:
+            source, target = board.patches[old], board.patches[new]
+            for side in range(9):
+                target.neighbours[side] = renumbered[source.neighbours[side]]
+            if new != old:
+                target.edges, target.is_queued = source.edges, source.is_queued
+                copy_bytes(places.keys[new], places.keys[old], 16)
+                for page in range(2):
+                    copy_bytes(cells_of(board, new, page), cells_of(board, old, board.page), CELLS_BYTES)
+    places.count, board.queued = kept, 0
+    for slot in range(places.mask + 1):
+        places.slots[slot] = 0
+    fill_slots(places)
+    for number in range(1, kept):
+        board.queue[board.queued] = board.patches[number].neighbours[ITSELF]
+        board.queued += board.patches[number].is_queued
