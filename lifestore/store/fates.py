@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, column, func, or_, select
+from sqlalchemy import ColumnElement, and_, func, or_, select
+from sqlalchemy.dialects import sqlite
 
 from lifestore.integers import from_text, to_text
 from lifestore.store import nodes, records, schema, speeds
@@ -37,9 +39,6 @@ IS_SERVED = or_(
 Release 1 counted as one object all of a cycle that it could not cut into islands, and all of an island with
 millions of cells over its period. Where a spark had come loose, it left fates unknown and streams uncounted.
 """
-_BY_IDS = select(fates, IS_SERVED).where(
-    fates.c.pattern_id.in_(select(column("value")).select_from(func.json_each(bindparam("ids"))))
-)
 
 
 class Fate(NamedTuple):
@@ -87,11 +86,10 @@ def save_many(db: Database, found: Iterable[tuple[int, Fate]]) -> None:
         return
     with db.writing() as connection:
         nodes.save(db, (root for fate in by_id.values() for root in fate.roots))
-        for table in ("fate_keys", "phases"):
-            connection.exec_driver_sql(f"DELETE FROM {table} WHERE pattern_id = ?", [(i,) for i in by_id])
+        connection.exec_driver_sql("DELETE FROM fate_keys WHERE pattern_id = ?", [(i,) for i in by_id])
         insert(connection, fates, (_to_row(*pair) for pair in by_id.items()), "REPLACE")
         insert(connection, fate_keys, keys)
-        insert(connection, schema.phases, (sealed(i, fate.phases) for i, fate in by_id.items()))
+        insert(connection, schema.phases, (sealed(i, fate.phases) for i, fate in by_id.items()), "REPLACE")
 
 
 def get(db: Database, pattern_id: int) -> Fate | None:
@@ -101,10 +99,17 @@ def get(db: Database, pattern_id: int) -> Fate | None:
 def many(db: Database, pattern_ids: Iterable[int]) -> dict[int, Fate]:
     """The fates of those patterns that have one."""
     with db.reading() as connection:
-        rows = connection.execute(_BY_IDS, {"ids": json.dumps(list(pattern_ids))}).all()
+        rows = connection.exec_driver_sql(_by_ids(), (json.dumps(list(pattern_ids)),)).all()
     # Every row is opened, so that a damaged one is not taken for an outdated one.
     found = [(row[0], from_row(db, row[:-1]), row[-1]) for row in rows]
     return {pattern_id: fate for pattern_id, fate, is_served in found if is_served}
+
+
+@cache
+def _by_ids() -> str:
+    """As text, since SQLAlchemy would take several times as long over each use as SQLite does."""
+    is_served = IS_SERVED.compile(dialect=sqlite.dialect(), compile_kwargs={"literal_binds": True})
+    return f"SELECT fates.*, {is_served} FROM json_each(?) CROSS JOIN fates ON pattern_id = value"
 
 
 def phases(db: Database, pattern_id: int) -> bytes:

@@ -233,6 +233,15 @@ class Batch(Holder):
         batch = Batch()
         return batch.node(int(batch.take([root])[0]), root.level)
 
+    def margins(self, root: Node) -> list[int] | None:
+        margins = np.zeros((4, root.level // 64 + 1), np.uint64)
+        queue, met = np.empty(self.count, np.uint32), np.zeros(self.count, np.uint8)
+        if not kernels.find_margins(
+            self.layout, cast(_Held, root).number, queue, met, margins.shape[1], margins
+        ):
+            return None
+        return [int.from_bytes(words.tobytes(), "little") for words in margins]
+
     def load(self, stubs: Sequence[Node]) -> None:
         made: dict[int, Node] = {}
         entries = self._entry_bytes

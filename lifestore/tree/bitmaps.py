@@ -1,12 +1,14 @@
 """Operations on one tile's cells. As an integer, a tile has the cell (x, y) at bit 64y + x."""
 
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 from lifestore.tree.node import Node, tile
 from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_SIDE
 
 _FIRST_COLUMN = sum(1 << TILE_SIDE * y for y in range(TILE_SIDE))
 _WHOLE = (1 << 8 * TILE_BYTES) - 1
+_HALVES = [(TILE_SIDE << level, (1 << (TILE_SIDE << level)) - 1) for level in reversed(range(TILE_LEVEL))]
 _REVERSED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -24,11 +26,11 @@ def rectangle(left: int, top: int, right: int, bottom: int) -> int:
     return ((1 << right) - (1 << left)) * _FIRST_COLUMN & rows
 
 
-def occupied_columns(bits: int) -> int:
-    """All rows, overlaid."""
-    for level in reversed(range(TILE_LEVEL)):
-        half = TILE_SIDE << level
-        bits = bits >> half | bits & (1 << half) - 1
+def occupied_columns(tiles: list[Node]) -> int:
+    """All their rows, overlaid."""
+    bits = reduce(or_, map(bits_of, tiles))
+    for half, low_half in _HALVES:
+        bits = bits >> half | bits & low_half
     return bits
 
 

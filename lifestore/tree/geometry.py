@@ -1,21 +1,20 @@
 """Where a root's cells are: its box, a window on it, and its squares."""
 
 from collections.abc import Iterable
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 from lifestore.stopping import checked
 from lifestore.tree import bitmaps
-from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Node, crop, cut_loose, empty, load
+from lifestore.tree.node import MIN_ROOT_LEVEL, ROOT_CENTRE_Y, Holder, Node, crop, cut_loose, empty, load
 from lifestore.tree.rebuild import Bits, rebuild
-from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
+from lifestore.tree.tile import TILE_BYTES, TILE_LEVEL, TILE_SIDE
 
 QUADRANTS = (0, 0), (1, 0), (0, 1), (1, 1)
 """The column and row of nw, ne, sw and se."""
 
 # For the left, top, right and bottom edges: the children that touch it, and the other two.
 _EDGES = ((0, 2), (1, 3)), ((0, 1), (2, 3)), ((1, 3), (0, 2)), ((2, 3), (0, 1))
+_ROW_BYTES = TILE_BYTES // TILE_SIDE
 
 Placed = list[tuple[int, int, Node]]
 """Non-empty nodes of one level, each with its top-left cell. They may be stubs."""
@@ -51,11 +50,18 @@ def corner(root: Node) -> tuple[int, int]:
 
 
 def bounding_box(root: Node) -> Box | None:
-    """Follows only the outermost nodes on each side."""
     if not root.population:
         return None
-    outermost = [[root]] * 4
-    margins = [0] * 4
+    left, top, right, bottom = (isinstance(root.loader, Holder) and root.loader.margins(root)) or _margins(
+        root
+    )
+    (x, y), side = corner(root), 1 << root.level
+    return Box(x + left, y + top, side - left - right, side - top - bottom)
+
+
+def _margins(root: Node) -> list[int]:
+    """Follows only the outermost nodes on each side."""
+    outermost, margins = [[root]] * 4, [0] * 4
     for level in range(root.level, TILE_LEVEL, -1):
         for some in checked([node for nodes in outermost for node in nodes]):
             load(some)
@@ -65,20 +71,17 @@ def bounding_box(root: Node) -> Box | None:
                 children = _occupied(outermost[edge], far)
                 margins[edge] += 1 << level - 1
             outermost[edge] = children
-    load(node for nodes in outermost for node in nodes)
-    west, north, east, south = (reduce(or_, map(bitmaps.bits_of, nodes)) for nodes in outermost)
-    left = margins[0] + bitmaps.lowest_bit(bitmaps.occupied_columns(west))
-    top = margins[1] + bitmaps.lowest_bit(north) // TILE_SIDE
-    right = margins[2] + TILE_SIDE - bitmaps.occupied_columns(east).bit_length()
-    bottom = margins[3] + TILE_SIDE - 1 - (south.bit_length() - 1) // TILE_SIDE
-    (x, y), side = corner(root), 1 << root.level
-    return Box(x + left, y + top, side - left - right, side - top - bottom)
+    load([node for nodes in outermost for node in nodes])
+    west, north, east, south = outermost
+    margins[0] += bitmaps.lowest_bit(bitmaps.occupied_columns(west))
+    margins[1] += (TILE_BYTES - max([len(tile.content.lstrip(b"\0")) for tile in north])) // _ROW_BYTES
+    margins[2] += TILE_SIDE - bitmaps.occupied_columns(east).bit_length()
+    margins[3] += (TILE_BYTES - max([len(tile.content.rstrip(b"\0")) for tile in south])) // _ROW_BYTES
+    return margins
 
 
 def _occupied(nodes: list[Node], quadrants: tuple[int, int]) -> list[Node]:
-    return list(
-        {c.digest: c for node in nodes for q in quadrants if (c := node.content[q]).population}.values()
-    )
+    return [*{c.digest: c for node in nodes for q in quadrants if (c := node.content[q]).population}.values()]
 
 
 def window(root: Node, box: Box) -> Node:

@@ -43,6 +43,10 @@ class Holder(ABC):
     def repacked(self, root: "Node") -> "Node":
         """An equal tree that needs none of the present holders."""
 
+    @abstractmethod
+    def margins(self, root: "Node") -> list[int] | None:
+        """Of one of its nodes: the blank columns or rows on the left, top, right and bottom, if it can tell."""
+
 
 class Node:
     __slots__ = ("content", "digest", "level", "loader", "population")

@@ -131,7 +131,8 @@ def to_pairs(root: Node) -> Iterator[tuple[int, int]]:
 
 def _as_integers(words: NDArray[np.int64]) -> Any:
     """Where they lie close together, equal ones share an object, which saves both time and memory."""
-    least, most = int(words.min()), int(words.max())
-    if 2 * (most - least) > len(words):
-        return words.tolist()
-    return np.arange(least, most + 1).astype(object)[words - least].tolist()
+    if len(words) > AT_A_TIME // 2:
+        least, most = int(words.min()), int(words.max())
+        if 2 * (most - least) < len(words):
+            return np.arange(least, most + 1).astype(object)[words - least].tolist()
+    return words.tolist()

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from lifestore.errors import Stopped
 from lifestore.stopping import deadline
 from lifestore.tree import transform
+from lifestore.tree.batch import Batch
 from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.geometry import Box, bounding_box, window
 from lifestore.tree.mosaic import from_array, to_array
@@ -36,6 +37,8 @@ def test_cells_population_and_box(live):
     xs, ys = [x for x, _ in live], [y for _, y in live]
     expected = (min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1) if live else None
     assert bounding_box(root) == expected
+    batch, (number,) = Batch.of([root])
+    assert bounding_box(batch.node(int(number))) == expected
 
 
 @given(cell_sets, boxes)

@@ -6,6 +6,7 @@ from lifestore.native.library import entries
 
 if TYPE_CHECKING:
     from lifestore.tree.kernels.blake2b import digest_all as digest_all
+    from lifestore.tree.kernels.margins import find_margins as find_margins
     from lifestore.tree.kernels.moving import cut_tiles as cut_tiles
     from lifestore.tree.kernels.moving import split_parts as split_parts
     from lifestore.tree.kernels.nodes import add_branches as add_branches
