@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import workloads
-from benchmarks.measure import in_child, lifestore, print_table, run
+from benchmarks.measure import DATA, in_child, lifestore, print_table, run
 
 SOUP_SIDES = 16, 1024, 3238
+WARM_UP = DATA / "large" / "fermat-primes.rle"
 ENDINGS = 0, 3
 """Done, or no answer."""
 
@@ -60,7 +61,9 @@ CALLS: dict[str, tuple[Call, Call | None]] = {
     "shift and xor": (lambda u, _: u ^ u.shift(1, 2), lambda p, _: p ^ p.shift(1, 2)),
     "window": (lambda u, _: u.window(3, 3, 900, 900), lambda p, _: p[3:903, 3:903]),
     "cells": (lambda u, _: u.cells(), lambda p, _: p.coords().tolist()),
-    "from_cells of those": (lambda u, _: u.from_cells(u), None),
+    "cell_array": (lambda u, _: u.cell_array(), lambda p, _: p.coords()),
+    "cells and from_cells": (lambda u, _: u.from_cells(u.cells()), None),
+    "cell_array and from_cells": (lambda u, _: u.from_cells(u.cell_array()), None),
     "to_numpy and from_numpy": (lambda u, _: u.from_numpy(u.to_numpy((0, 0, 4096, 4096))), None),
     "to_rle": (lambda u, _: u.to_rle(), lambda p, _: p.rle_string()),
     "to_png": (lambda u, _: u.to_png(), None),
@@ -87,20 +90,21 @@ def time_commands(path: Path) -> Iterator[tuple[float, float | None]]:
 
 
 def time_calls(path: Path, in_lifelib: bool) -> list[float | None]:
-    """Milliseconds, after one use of each call on another pattern."""
+    """Milliseconds, after a use of each call on two other patterns."""
     if in_lifelib:
         import lifelib
 
         tree = lifelib.load_rules("b3s23").lifetree(n_layers=1, memory=8000)
-        first, subject = tree.pattern("3o!"), tree.load(str(path))
+        others, subject = [tree.pattern("3o!"), tree.load(str(WARM_UP))], tree.load(str(path))
     else:
         from lifestore import Universe
 
-        first, subject = Universe.from_rle("3o!"), Universe.load(path)
+        others, subject = [Universe.from_rle("3o!"), Universe.load(WARM_UP)], Universe.load(path)
     timings: list[float | None] = []
     for calls in CALLS.values():
         if call := calls[in_lifelib]:
-            call(first, workloads.SMALL_FILE)
+            for other in reversed(others):
+                call(other, WARM_UP)
             start = time.perf_counter()
             call(subject, path)
         timings.append(1000 * (time.perf_counter() - start) if call else None)

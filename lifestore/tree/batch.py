@@ -124,7 +124,7 @@ class Batch(Holder):
                 self.layout, hasher, levels, children, branches, len(branches), numbers, first_place
             )
             if len(branches := branches[added:]):
-                self.reserve(0, 0, len(self._limbs))
+                self.reserve(0, 0, len(self._limbs) + 1)
 
     def take(self, roots: Sequence[Node]) -> Numbers:
         """Adds any trees, and gives their numbers. What lies in a store stays a stub."""

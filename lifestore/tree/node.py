@@ -45,7 +45,7 @@ class Holder(ABC):
 
     @abstractmethod
     def margins(self, root: "Node") -> list[int] | None:
-        """Of one of its nodes: the blank columns or rows on the left, top, right and bottom, if it can tell."""
+        """The blank columns or rows on the left, top, right and bottom of its node, if it can tell."""
 
 
 class Node:

@@ -1,4 +1,4 @@
-"""The one walk behind every operation that makes a tree from other trees."""
+"""The walk behind windows and set operations, which leaves alone the nodes that they do not change."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -8,6 +8,7 @@ from lifestore.tree.node import Node, join, load
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
 Part = TypeVar("Part", bound=Hashable)
+_FEW_PARTS = 24
 
 
 def rebuild(
@@ -18,26 +19,33 @@ def rebuild(
     shortcut: Callable[[Part, int], Node | None],
     quarter: Callable[[Part, int], Iterable[Part]],
     leaf: Callable[[Part], Node],
+    in_bulk: Callable[[list[Part], int], list[Node]] | None = None,
 ) -> Node:
     """Memoized recursion over quadrants, unrolled by level so that stubs load in batches.
 
     A part describes one node of the answer. `shortcut` gives that node where it is evident. Otherwise the
-    part's `sources` are loaded, and `quarter` splits it in four or `leaf` makes its tile.
+    part's `sources` are loaded, and `quarter` splits it in four or `leaf` makes its tile. `in_bulk` takes
+    over at the first level that has many parts which are not evident.
     """
     plans: list[list[Node | list[int]]] = []
     parts = [whole]
     while parts:
         below: dict[Part, int] = {}
-        plan: list[Node | list[int]] = []
-        for some in checked(parts):
-            known = [(part, shortcut(part, level)) for part in some]
-            load([source for part, node in known if not node for source in sources(part)])
-            for part, node in known:
-                if node or level == TILE_LEVEL:
-                    plan.append(node or leaf(part))
-                else:
-                    plan.append([below.setdefault(child, len(below)) for child in quarter(part, level)])
-        plans.append(plan)
+        known = [shortcut(part, level) for some in checked(parts) for part in some]
+        unknown = [part for part, node in zip(parts, known, strict=True) if not node]
+        made: list[Node | list[int]] = []
+        if in_bulk and len(unknown) > _FEW_PARTS:
+            made += in_bulk(unknown, level)
+        for some in checked(unknown[len(made) :]):
+            load([source for part in some for source in sources(part)])
+            if level == TILE_LEVEL:
+                made += map(leaf, some)
+            else:
+                made += [
+                    [below.setdefault(child, len(below)) for child in quarter(part, level)] for part in some
+                ]
+        rest = iter(made)
+        plans.append([node or next(rest) for node in known])
         parts, level = list(below), level - 1
     built: list[Node] = []
     for plan in reversed(plans):

@@ -58,7 +58,7 @@ def transform(root: Node, symmetry: Symmetry, dx: int = 0, dy: int = 0) -> Node:
             )
         move_tiles(bits, dx, dy, moved, None)
         return from_squares({place: bitmaps.tile_of(each) for place, each in moved.items()})
-    from lifestore.tree.moving import recut
+    from lifestore.tree.bulk import recut
 
     side, order = 1 << root.level, (0, 2, 1, 3) if swap else (0, 1, 2, 3)
     # Here the shift comes first, so it is turned back.
@@ -128,6 +128,11 @@ def _combine(first: Node, second: Node, operation: Callable[[int, int], int]) ->
         kept = operation(int(left.population > 0), int(right.population > 0))
         return (left if left.population else right) if kept else empty(level)
 
+    def in_bulk(pairs: list[tuple[Node, Node]], level: int) -> list[Node]:
+        from lifestore.tree.bulk import combine
+
+        return combine(pairs, level, operation(0b1010, 0b1100))
+
     level = max(first.level, second.level)
     combined = rebuild(
         (pad(first, level), pad(second, level)),
@@ -136,5 +141,6 @@ def _combine(first: Node, second: Node, operation: Callable[[int, int], int]) ->
         shortcut=shortcut,
         quarter=lambda part, _: zip(part[0].content, part[1].content, strict=True),
         leaf=lambda part: bitmaps.tile_of(operation(*map(bitmaps.bits_of, part))),
+        in_bulk=in_bulk,
     )
     return cut_loose(crop(combined), first if first.population > second.population else second)

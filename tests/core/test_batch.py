@@ -116,3 +116,9 @@ def test_a_pickled_universe_is_equal():
     for universe in (Universe.from_cells(soup(1, 200, 200)).shift(10**900, 0), Universe.from_cells()):
         again = pickle.loads(pickle.dumps(universe))
         assert (again, again.cells()) == (universe, universe.cells())
+
+
+def test_a_deep_node_with_no_cells_is_the_empty_one():
+    numbers, no_tiles = np.array([0, 9], np.uint32), np.zeros((0, 64), np.uint64)
+    Batch().add(np.array([100], np.uint16), np.zeros(4, np.uint32), no_tiles, numbers)
+    assert numbers.tolist() == [0, 0]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from lifestore.errors import Stopped
 from lifestore.stopping import deadline
-from lifestore.tree import transform
+from lifestore.tree import rebuild, transform
 from lifestore.tree.batch import Batch
 from lifestore.tree.cells import cells, from_cells
 from lifestore.tree.geometry import Box, bounding_box, window
@@ -81,8 +81,10 @@ def test_thousands_of_tiles_turn_as_their_array_does():
 @given(cell_sets, cell_sets, cell_sets)
 def test_set_operations(name, first, second, shared):
     first, second = first | shared, second | shared
-    combined = getattr(transform, name)(from_cells(first), from_cells(second))
-    assert combined == from_cells(getattr(first, name)(second))
+    for few_parts in (0, 2, 1000):
+        with patch.object(rebuild, "_FEW_PARTS", few_parts):
+            combined = getattr(transform, name)(from_cells(first), from_cells(second))
+        assert combined == from_cells(getattr(first, name)(second))
 
 
 def test_trees_deeper_than_the_recursion_limit():

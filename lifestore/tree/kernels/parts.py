@@ -1,4 +1,4 @@
-"""Cuts a tree anew at an offset, and turns it. A *part* is a square of four nodes, from which one is cut."""
+"""The parts of `bulk.py`: squares of four nodes, from which one is cut at an offset, and pairs of nodes."""
 
 from lifestore.native.kernel import entry, inline, kernel, offset, shift_right
 from lifestore.native.layout import U32, Array
@@ -22,7 +22,7 @@ def pair_at(batch: Nodes, part: Key, x: int, y: int) -> int:
 
 
 @entry
-def split_parts(
+def split_squares(
     batch: Nodes, parts: Keys, first: int, end: int, x: int, y: int, order: Array[int], children: Array[U32]
 ) -> None:
     """Numbers the parts for the quadrants of these. The offset (x, y) is in quarters of their side, rounded
@@ -80,3 +80,35 @@ def cut_tiles(
             rows[line], rows[TILE_SIDE - 1 - line] = rows[TILE_SIDE - 1 - line], rows[line]
         if order[0] ^ order[1] == 2:
             transpose(rows)
+
+
+@inline
+def combined(table: int, first: int, second: int) -> int:
+    return (
+        first & ~second & -(table >> 1 & 1)
+        | ~first & second & -(table >> 2 & 1)
+        | first & second & -(table >> 3)
+    )
+
+
+@entry
+def split_pairs(batch: Nodes, parts: Keys, first: int, end: int, table: int, children: Array[U32]) -> None:
+    for number in range(first, end):
+        left, right = batch.entries[parts.keys[number].first], batch.entries[parts.keys[number].second]
+        for quadrant in range(4):
+            one, other = left.children[quadrant], right.children[quadrant]
+            may_live = (one and other and one != other) or combined(table, one, other)
+            children[4 * (number - first) + quadrant] = number_of(parts, one, other) if may_live else 0
+
+
+@inline
+def row_of(batch: Nodes, tile: int, y: int) -> int:
+    return bitmap_of(batch, batch.entries[tile])[y] & -(tile != 0)
+
+
+@entry
+def combine_tiles(batch: Nodes, parts: Array[Key], count: int, table: int, bitmaps: Array[int]) -> None:
+    for index in range(count):
+        one, other = parts[index].first, parts[index].second
+        for y in range(TILE_SIDE):
+            bitmaps[index * TILE_WORDS + y] = combined(table, row_of(batch, one, y), row_of(batch, other, y))
