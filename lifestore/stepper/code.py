@@ -7,6 +7,9 @@ from llvmlite import ir
 from lifestore.stepper.circuit import Gate, circuit
 
 WORD = ir.IntType(64)
+TABLE = ir.IntType(32)
+TERNARY_LOGIC = "llvm.x86.avx512.pternlog.q.512"
+ODD_OF_THREE, MOST_OF_THREE = 0x96, 0xE8
 # Three rows rotate through the loop, so three copies of its body need no register moves.
 UNROLLED_ROWS = 3
 
@@ -23,12 +26,15 @@ class Row(NamedTuple):
     twos: Any
 
 
-def stepper_module(name: str, phases: tuple[int, ...], lanes: int) -> str:
+def stepper_module(name: str, phases: tuple[int, ...], lanes: int, *, ternary: bool) -> str:
+    """`ternary` is for eight lanes in AVX-512, which has an instruction for any function of three inputs."""
     module = ir.Module()
     vector = ir.VectorType(WORD, lanes)
     function = ir.Function(
         module, ir.FunctionType(ir.VoidType(), [vector.as_pointer(), WORD, WORD, WORD]), name
     )
+    if ternary:
+        ir.Function(module, ir.FunctionType(vector, [vector, vector, vector, TABLE]), TERNARY_LOGIC)
     rows, count, generations, parity = function.args
     start, loop, body, done = (function.append_basic_block() for _ in range(4))
     builder = ir.IRBuilder(start)
@@ -89,8 +95,7 @@ def _read_row(builder: Any, rows: Any, index: Any) -> Row:
     one = centre.type([1] * centre.type.count)
     west, east = builder.shl(centre, one), builder.lshr(centre, one)
     sides_ones, sides_twos = _half_adder(builder, west, east)
-    ones, carry = _half_adder(builder, sides_ones, centre)
-    return Row(west, centre, east, sides_ones, sides_twos, ones, builder.or_(sides_twos, carry))
+    return Row(west, centre, east, sides_ones, sides_twos, *_full_adder(builder, west, east, centre))
 
 
 def _half_adder(builder: Any, left: Any, right: Any) -> tuple[Any, Any]:
@@ -98,6 +103,13 @@ def _half_adder(builder: Any, left: Any, right: Any) -> tuple[Any, Any]:
 
 
 def _full_adder(builder: Any, first: Any, second: Any, third: Any) -> tuple[Any, Any]:
+    # LLVM would find neither function, since the two share a gate.
+    if ternary := builder.module.globals.get(TERNARY_LOGIC):
+        total, carry = (
+            builder.call(ternary, [first, second, third, TABLE(table)])
+            for table in (ODD_OF_THREE, MOST_OF_THREE)
+        )
+        return total, carry
     partial, first_carry = _half_adder(builder, first, second)
     total, second_carry = _half_adder(builder, partial, third)
     return total, builder.or_(first_carry, second_carry)

@@ -1,6 +1,7 @@
 """The Python side of a sparse board, which steps an unbounded plane and skips what has settled."""
 
 import ctypes
+import threading
 import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -43,11 +44,12 @@ FIRST_SLICE_WORK = 1 << 15
 SLICE_WORK = 1 << 21
 SLICE_GENERATIONS = 1 << 16
 SPARE_PATCHES = 512
+PATCHES_A_THREAD = 256
 _CACHE_LINE = 64
 
 # Guesses, for before a board has been timed.
 LEAST_SECONDS_A_GENERATION = 5e-9
-SECONDS_A_TILE_GENERATION = 4e-8
+SECONDS_A_TILE_GENERATION = 2.5e-8
 SECONDS_TO_LAY_A_TILE = 1e-6
 
 
@@ -90,10 +92,10 @@ class SparseBoard:
         self.layout = Patches(stepper=stepper(rule.phases))
         self._places = KeyTable(0, self.layout.places)
         self._arrays: dict[str, NDArray[Any]] = {}
-        self._bench_memory = _aligned(threads, ctypes.sizeof(Bench))
-        self._bench = Bench.from_address(pointer(self._bench_memory))
+        self._benches = _aligned(threads, ctypes.sizeof(Bench))
+        self.layout.benches, self.layout.threads = pointer(self._benches), 1
         self._populations = np.empty(SLICE_GENERATIONS, np.int64)
-        self._tracer = TreeTracer(self.layout, self._bench)
+        self._tracer = TreeTracer(self.layout)
         self.seconds_a_generation, self.is_timed = 0.0, False
         """In the last slice. The first one is short and does not count, since nothing sleeps at the start."""
         self._slice_work = FIRST_SLICE_WORK
@@ -115,7 +117,7 @@ class SparseBoard:
         """Starts with some of the bitmaps, whose corners are counted from the cell (0, 1)."""
         layout = self.layout
         self._first_generation, layout.parity = generation, generation & 1
-        self._grow(6 * len(chosen) + 2 * SPARE_PATCHES)
+        self.grow(6 * len(chosen) + 2 * SPARE_PATCHES)
         kernels.add_tiles(layout, bitmaps, chosen, corners, len(chosen))
         layout.tidy_at = 2 * layout.places.count + SPARE_PATCHES
 
@@ -138,9 +140,7 @@ class SparseBoard:
         """Does a slice of work. Gives the population of each generation passed, until the next call."""
         with self._slice():
             count = min(generations, SLICE_GENERATIONS)
-            return self._populations[
-                : kernels.count_ahead(self.layout, self._bench, count, self._populations)
-            ]
+            return self._populations[: kernels.count_ahead(self.layout, count, self._populations)]
 
     def figures(self, generations: Sequence[int], *, boxes: bool, digests: bool) -> Figures:
         """Does a slice of work. Gives the figures of those that it passed, of some rising generations."""
@@ -168,26 +168,46 @@ class SparseBoard:
     def _slice(self, extra_work: int = 0) -> Iterator[None]:
         stopping.check()
         layout, began, start = self.layout, time.perf_counter(), self.layout.elapsed
-        self._make_room()
+        self.make_room()
         layout.work_limit = layout.work + self._slice_work + extra_work
-        yield
+        with self._helpers():
+            yield
         if layout.elapsed > start:
             self.seconds_a_generation = (time.perf_counter() - began) / (layout.elapsed - start)
             self.is_timed, self._slice_work = start > 1, min(2 * self._slice_work, SLICE_WORK)
 
-    def _make_room(self) -> None:
+    @contextmanager
+    def _helpers(self) -> Iterator[None]:
+        """They spin while they wait, so they start only where there is much to step."""
+        layout, started = self.layout, []
+        layout.threads, layout.share.is_over = (
+            min(len(self._benches), 1 + layout.queued // PATCHES_A_THREAD),
+            0,
+        )
+        try:
+            for number in range(1, layout.threads):
+                thread = threading.Thread(target=kernels.help_out, args=(layout, number), daemon=True)
+                thread.start()
+                started.append(thread)
+            yield
+        finally:
+            layout.share.is_over = 1
+            for thread in started:
+                thread.join()
+
+    def make_room(self) -> None:
         layout = self.layout
         if layout.is_full or layout.places.count >= layout.tidy_at:
             kernels.tidy(layout)
             count, capacity = layout.places.count, layout.capacity
             layout.tidy_at = 2 * count + SPARE_PATCHES
             if layout.is_full and 4 * count > 3 * capacity:
-                self._grow(2 * capacity)
+                self.grow(2 * capacity)
                 if layout.capacity == capacity:
                     raise BoardFullError
             layout.is_full = 0
 
-    def _grow(self, capacity: int) -> None:
+    def grow(self, capacity: int) -> None:
         layout, count = self.layout, self.layout.places.count
         capacity = max(min(capacity, self._most), 1)
         if capacity <= layout.capacity:

@@ -26,7 +26,8 @@ def _linked(phases: tuple[int, ...]) -> machine.Linked:
     def build() -> bytes:
         from lifestore.stepper.code import stepper_module
 
-        module = llvm.parse_assembly(stepper_module(_SYMBOL, phases, machine.lanes()))
+        ternary = machine.lanes() == 8 and "+avx512f" in machine.processor()[1].split(",")
+        module = llvm.parse_assembly(stepper_module(_SYMBOL, phases, machine.lanes(), ternary=ternary))
         return machine.object_code(module, vectorize=False)
 
     key = sources("lifestore.stepper.code", "lifestore.native.machine") + repr(phases).encode()

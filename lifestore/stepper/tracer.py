@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lifestore.native.layout import pointer
 from lifestore.stepper import kernels
-from lifestore.stepper.kernels.sparse_layout import NO_ROOM, Bench, Patches, Square, Traced, Tracer
+from lifestore.stepper.kernels.sparse_layout import NO_ROOM, Patches, Square, Traced, Tracer
 from lifestore.tree.batch import Batch
 from lifestore.tree.geometry import Box
 from lifestore.tree.keys import Numbers
@@ -31,8 +31,8 @@ class Figures(NamedTuple):
 class TreeTracer:
     """Each method takes a `reach`: how far from the centre cells may be, or get."""
 
-    def __init__(self, board: Patches, bench: Bench) -> None:
-        self._board, self._bench, self._layout = board, bench, Tracer()
+    def __init__(self, board: Patches) -> None:
+        self._board, self._layout = board, Tracer()
         self._arrays: dict[str, NDArray[Any]] = {}
 
     def figures(self, stops: NDArray[np.int64], reach: int, *, digests: bool) -> Figures:
@@ -62,7 +62,7 @@ class TreeTracer:
             tiles_of_patches = np.zeros(self._board.capacity, np.uint32)
             layout.tiles_of_patches = pointer(tiles_of_patches)
             ahead = stops - (self._board.elapsed - start)
-            count = kernels.trace_ahead(self._board, self._bench, layout, ahead, len(stops), traced)
+            count = kernels.trace_ahead(self._board, layout, ahead, len(stops), traced)
             if count != NO_ROOM:
                 return traced[:count]
             tiles = 2 * layout.tile_room

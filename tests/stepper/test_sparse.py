@@ -22,8 +22,8 @@ RULES = (
 )
 
 
-def board_of(universe, memory=1 << 30):
-    return SparseBoard.of(universe.state, survey(universe.state.root, 1 << 20).batch, memory)
+def board_of(universe, memory=1 << 30, threads=1):
+    return SparseBoard.of(universe.state, survey(universe.state.root, 1 << 20).batch, memory, threads)
 
 
 def run(board, generations):
@@ -71,6 +71,14 @@ def test_figures_are_those_of_the_engine(seed, monkeypatch):
     expected = [first.advance(generation - first.generation) for generation in generations]
     assert found == [(each.population, each.bbox, bytes.fromhex(each.digest)) for each in expected]
     assert board.state() == expected[-1].state
+
+
+def test_threads_give_the_same():
+    first = Universe.from_cells(soup(2, 900, 900, 0.3))
+    alone, together = board_of(first), board_of(first, threads=3)
+    assert run(alone, 500) == run(together, 500)
+    assert together.layout.threads == 3
+    assert together.state() == first.advance(500).state
 
 
 def test_cells_that_die_at_once_do_not_come_back():

@@ -6,7 +6,7 @@ from lifestore.native.library import entries
 
 if TYPE_CHECKING:
     from lifestore.stepper.kernels.bursts import count_ahead as count_ahead
-    from lifestore.stepper.kernels.bursts import step_patches as step_patches
+    from lifestore.stepper.kernels.bursts import help_out as help_out
     from lifestore.stepper.kernels.patches import add_tiles as add_tiles
     from lifestore.stepper.kernels.patches import tidy as tidy
     from lifestore.stepper.kernels.strips import advance as advance

@@ -1,15 +1,18 @@
 """Steps the patches of a sparse board that are awake, and counts their cells in every generation."""
 
-from lifestore.native import machine
 from lifestore.native.kernel import (
+    atomic_load,
+    atomic_store,
     call_stepper,
+    compare_exchange,
     copy_bytes,
-    count_ones,
     entry,
+    fetch_add,
     inline,
     kernel,
     offset,
     prefetch,
+    relax,
     shift_right,
     trailing_zeros,
     transpose,
@@ -35,10 +38,10 @@ from lifestore.stepper.kernels.sparse_layout import (
     Bench,
     Patches,
 )
+from lifestore.stepper.kernels.vectors import LANES, OWN_COLUMNS, straddle, tally
 
-LANES = machine.lanes()
 WORDS = SIDE * LANES
-OWN_COLUMNS = ROW_BITS << HALO
+PATCHES_A_CLAIM = 64
 BLOCK = 8
 """The side of what `transpose` takes."""
 
@@ -61,16 +64,11 @@ def from_lanes(halves: Array[U32], words: Array[int]) -> None:
 
 
 @inline
-def join_rows(board: Patches, three: Array[U32], first: int, count: int, low: Array[U32]) -> None:
-    """Some rows of three patches side by side, as halves of words with the middle patch in their middle."""
-    west, middle, east = (
-        offset(present_rows(board, three[0]), first),
-        offset(present_rows(board, three[1]), first),
-        offset(present_rows(board, three[2]), first),
-    )
-    for y in range(count):
-        low[y] = west[y] >> HALO | middle[y] << HALO
-        low[2 * SIDE + y] = middle[y] >> HALO | east[y] << HALO
+def join_rows(board: Patches, three: Array[U32], first: int, low: Array[U32]) -> None:
+    """Half the rows of three patches side by side, as halves of words with the middle patch in the middle."""
+    middle = offset(present_rows(board, three[1]), first)
+    straddle(low, offset(present_rows(board, three[0]), first), middle)
+    straddle(offset(low, 2 * SIDE), middle, offset(present_rows(board, three[2]), first))
 
 
 @kernel
@@ -78,9 +76,10 @@ def gather(board: Patches, bench: Bench, numbers: Array[U32], used: int, generat
     for lane in range(LANES):
         neighbours = board.patches[numbers[lane] if lane < used else BLANK].neighbours
         low = offset(bench.halves, lane * 4 * SIDE)
-        join_rows(board, neighbours, HALO, HALO, low)
-        join_rows(board, offset(neighbours, 3), 0, SIDE, offset(low, HALO))
-        join_rows(board, offset(neighbours, 6), 0, HALO, offset(low, HALO + SIDE))
+        for band in range(1, 5):  # Of the six half patches from top to bottom.
+            join_rows(
+                board, offset(neighbours, band // 2 * 3), band % 2 * HALO, offset(low, (band - 1) * HALO)
+            )
     to_lanes(bench.rows, bench.halves, 2 * SIDE, HALO - generations)
     for lane in range(LANES):
         cells = cells_of(board, numbers[lane] if lane < used else BLANK, board.page)
@@ -91,16 +90,15 @@ def gather(board: Patches, bench: Bench, numbers: Array[U32], used: int, generat
             bench.pairs[word] << HALO,
             bench.pairs[word] >> HALO,
         )
-        bench.changes[word] = bench.changes[WORDS + word] = 0
+    for word in range(2 * 3 * LANES):
+        bench.changes[word] = 0
 
 
 @inline
 def changed_edges(bench: Bench, is_final: int, lane: int) -> int:
-    rows = offset(bench.changes, is_final * WORDS + lane)
+    rows = offset(bench.changes, is_final * 3 * LANES + lane)
     return edges_of(
-        rows[0] >> HALO & ROW_BITS,
-        bench.columns[is_final * LANES + lane] >> HALO & ROW_BITS,
-        rows[WORDS - LANES] >> HALO & ROW_BITS,
+        rows[0] >> HALO & ROW_BITS, rows[LANES] >> HALO & ROW_BITS, rows[2 * LANES] >> HALO & ROW_BITS
     )
 
 
@@ -110,27 +108,10 @@ def scatter(board: Patches, bench: Bench, numbers: Array[U32], used: int) -> Non
         even, odd = bench.history[word] & OWN_COLUMNS, bench.history[WORDS + word] & OWN_COLUMNS
         bench.pairs[word] = shift_right(even, HALO) | odd << HALO
     from_lanes(bench.halves, bench.pairs)
-    for is_final in range(2):
-        for lane in range(LANES):
-            columns = 0
-            for y in range(SIDE):
-                columns |= bench.changes[is_final * WORDS + y * LANES + lane]
-            bench.columns[is_final * LANES + lane] = columns
     for lane in range(used):
         patch, cells = board.patches[numbers[lane]], cells_of(board, numbers[lane], 1 - board.page)
         copy_bytes(cells, offset(bench.halves, lane * 2 * SIDE), CELLS_BYTES)
         patch.passing_edges, patch.final_edges = changed_edges(bench, 0, lane), changed_edges(bench, 1, lane)
-
-
-@inline
-def tally(rows: Array[int], history: Array[int], changes: Array[int]) -> int:
-    population = 0
-    for word in range(WORDS):
-        row = rows[word]
-        changes[word] |= row ^ history[word]
-        history[word] = row
-        population += count_ones(row & OWN_COLUMNS)
-    return population
 
 
 @inline
@@ -141,9 +122,9 @@ def prefetch_patch(board: Patches, number: int) -> None:
     prefetch(board.patches, number)
 
 
-@entry
+@kernel
 def step_patches(board: Patches, bench: Bench, generations: int, start: int, stop: int) -> None:
-    """Some of the queue, into the other page. Threads may take different parts, each with its own bench."""
+    """Some of the queue, into the other page."""
     rows = offset(bench.rows, (HALO - generations) * LANES)
     for first in range(start, stop, LANES):
         numbers, used = offset(board.queue, first), min(LANES, stop - first)
@@ -153,12 +134,56 @@ def step_patches(board: Patches, bench: Bench, generations: int, start: int, sto
                 prefetch_patch(board, numbers[LANES + generation])
             parity, margin = board.parity + generation & 1, generations - generation - 1
             call_stepper(board.stepper, rows, SIDE + 2 * margin + 2, 1, parity)
-            bench.populations[generation] += tally(
-                offset(rows, margin * LANES),
-                offset(bench.history, (1 - parity) * WORDS),
-                offset(bench.changes, (margin == 0) * WORDS),
-            )
+            history = offset(bench.history, (1 - parity) * WORDS)
+            changes = offset(bench.changes, (margin == 0) * 3 * LANES)
+            bench.populations[generation] += tally(offset(rows, margin * LANES), history, changes)
         scatter(board, bench, numbers, used)
+
+
+@kernel
+def step_share(board: Patches, thread: int) -> None:
+    """The first thread takes from the start and the others from the end, which suits their caches."""
+    share = board.share
+    while True:
+        unclaimed = atomic_load(share, "unclaimed")
+        start, stop = unclaimed & 0xFFFFFFFF, unclaimed >> 32
+        count = min(PATCHES_A_CLAIM, stop - start)
+        if not count:
+            return
+        rest = unclaimed - (count << 32) if thread else unclaimed + count
+        if compare_exchange(share, "unclaimed", unclaimed, rest) == unclaimed:
+            first = stop - count if thread else start
+            step_patches(board, board.benches[thread], share.generations, first, first + count)
+            fetch_add(share, "unfinished", -count)
+
+
+@entry
+def help_out(board: Patches, thread: int) -> None:
+    """Until the slice is over."""
+    while not atomic_load(board.share, "is_over"):
+        step_share(board, thread)
+        relax()
+
+
+@inline
+def step_together(board: Patches, generations: int, start: int, stop: int) -> None:
+    if board.threads == 1 or stop - start <= PATCHES_A_CLAIM:
+        step_patches(board, board.benches[0], generations, start, stop)
+        return
+    board.share.generations, board.share.unfinished = generations, stop - start
+    atomic_store(board.share, "unclaimed", stop << 32 | start)
+    step_share(board, 0)
+    while atomic_load(board.share, "unfinished"):
+        relax()
+
+
+@inline
+def take_population(board: Patches, generation: int) -> int:
+    total = 0
+    for thread in range(board.threads):
+        total += board.benches[thread].populations[generation]
+        board.benches[thread].populations[generation] = 0
+    return total
 
 
 @inline
@@ -174,33 +199,31 @@ def wake_neighbours(board: Patches, number: int) -> None:
 
 
 @kernel
-def step_queue(board: Patches, bench: Bench, generations: int) -> bool:
+def step_queue(board: Patches, generations: int) -> bool:
     """The first half of a burst. If the board fills up, it is still at the generation where it was."""
-    looked_at = 0
+    looked_at = stepped = 0
     while looked_at < board.queued:
-        for index in range(looked_at, board.stepped):
+        for index in range(looked_at, stepped):
             wake_neighbours(board, board.queue[index])
         # Whole groups go first, since those that they wake may fill the last one.
-        looked_at, waiting = board.stepped, board.queued - board.stepped
-        board.stepped += waiting if waiting < LANES else waiting // LANES * LANES
-        step_patches(board, bench, generations, looked_at, board.stepped)
+        looked_at, waiting = stepped, board.queued - stepped
+        stepped += waiting if waiting < LANES else waiting // LANES * LANES
+        step_together(board, generations, looked_at, stepped)
     board.work += (board.queued + LANES) * (generations + BURST_CHARGE)
-    board.stepped = 0
     if board.is_full:
         for generation in range(generations):
-            bench.populations[generation] = 0
+            take_population(board, generation)
     return not board.is_full
 
 
 @kernel
-def turn_page(board: Patches, bench: Bench, generations: int, populations: Array[int]) -> None:
+def turn_page(board: Patches, generations: int, populations: Array[int]) -> None:
     """The second half of a burst."""
     for generation in range(generations):
         board.parity ^= 1
         board.population = populations[generation] = (
-            bench.populations[generation] + board.asleep[board.parity]
+            take_population(board, generation) + board.asleep[board.parity]
         )
-        bench.populations[generation] = 0
     board.page ^= 1
     board.elapsed += generations
     stepped, board.queued = board.queued, 0
@@ -222,14 +245,14 @@ def needs_python(board: Patches) -> bool:
 
 
 @entry
-def count_ahead(board: Patches, bench: Bench, generations: int, populations: Array[int]) -> int:
+def count_ahead(board: Patches, generations: int, populations: Array[int]) -> int:
     """Steps up to that many generations, writes the population of each, and says how many they were."""
     done = 0
     while done < generations:
         length = min(BURST, generations - done)
-        if not step_queue(board, bench, length):
+        if not step_queue(board, length):
             break
-        turn_page(board, bench, length, offset(populations, done))
+        turn_page(board, length, offset(populations, done))
         done += length
         if needs_python(board):
             break

@@ -55,13 +55,25 @@ class Bench(Struct):
     rows: Annotated[Array[int], 2 * SIDE * MOST_LANES]
     history: Annotated[Array[int], 2 * SIDE * MOST_LANES]
     """The patches' own rows in their last two generations."""
-    changes: Annotated[Array[int], 2 * SIDE * MOST_LANES]
-    """On the way, and in the last generation."""
+    changes: Annotated[Array[int], 2 * 3 * MOST_LANES]
+    """What `tally` finds on the way, and in the last generation."""
     pairs: Annotated[Array[int], SIDE * MOST_LANES]
     halves: Annotated[Array[U32], 2 * SIDE * 2 * MOST_LANES]
     """Rows before or after they are transposed: a lane's low halves, then its high ones."""
-    columns: Annotated[Array[int], 2 * MOST_LANES]
     populations: Annotated[Array[int], BURST]
+
+
+@struct
+class Share(Struct):
+    """A part of the queue that threads step together. It has cache lines to itself."""
+
+    before: Annotated[Array[int], 8]
+    unclaimed: int
+    """Where it starts, and in the high half where it ends."""
+    unfinished: int
+    generations: int
+    is_over: int
+    after: Annotated[Array[int], 8]
 
 
 @struct
@@ -75,8 +87,9 @@ class Patches(Struct):
     capacity: int
     queue: Array[U32]
     queued: int
-    stepped: int
-    """How much of the queue the burst in progress has stepped."""
+    benches: Array[Bench]
+    threads: int
+    """Those that work in this slice, each at a bench."""
     asleep: Annotated[Array[int], 2]
     """The population outside the queue, by parity."""
     population: int
@@ -89,6 +102,7 @@ class Patches(Struct):
     tidy_at: int
     """The count of patches at which it is time to drop the blank ones."""
     is_full: int
+    share: Share
 
 
 @struct

@@ -11,7 +11,6 @@ from lifestore.stepper.kernels.sparse_layout import (
     NO_ROOM,
     PATCH_LEVEL,
     SIDE,
-    Bench,
     Extent,
     Patches,
     Square,
@@ -165,9 +164,7 @@ def trace(board: Patches, tracer: Tracer, traced: Traced) -> bool:
 
 
 @entry
-def trace_ahead(
-    board: Patches, bench: Bench, tracer: Tracer, stops: Array[int], count: int, traced: Array[Traced]
-) -> int:
+def trace_ahead(board: Patches, tracer: Tracer, stops: Array[int], count: int, traced: Array[Traced]) -> int:
     """Traces the generations that lie so far ahead. Says how many it did, or that it has no room for one."""
     tracer.square_count = tracer.node_count = tracer.tile_count = 0
     add_square(tracer, BLANK, TILE_LEVEL)
@@ -179,12 +176,12 @@ def trace_ahead(
     for done in range(count):
         while board.elapsed < start + stops[done]:
             length = min(BURST, start + stops[done] - board.elapsed)
-            if (done and needs_python(board)) or not step_queue(board, bench, length):
+            if (done and needs_python(board)) or not step_queue(board, length):
                 return done
             has_room = True
             for index in range(board.queued):
                 has_room &= mark_stale(board, tracer, board.queue[index])
-            turn_page(board, bench, length, bench.pairs)
+            turn_page(board, length, board.benches[0].pairs)
             if not has_room:
                 return done or NO_ROOM
         if not trace(board, tracer, traced[done]):
