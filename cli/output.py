@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import logging
 import re
@@ -44,13 +45,22 @@ def answer_json(fields: Mapping[str, Any]) -> None:
     click.echo(json.dumps(fields))
 
 
+def answer_lines(lines: Iterable[str]) -> None:
+    """Lines that are printable already."""
+    progress_bar.clear()
+    click.echo("\n".join(lines), color=True)  # Else click searches them for colours to strip.
+
+
 def answer_csv(cells: Iterable[object]) -> None:
-    """One row. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    answer_lines([csv_line(cells)])
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     import csv
 
-    progress_bar.clear()
-    csv.writer(sys.stdout, lineterminator="\n").writerow(map(_csv_cell, cells))
-    sys.stdout.flush()
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(map(_csv_cell, cells))
+    return line.getvalue()
 
 
 def _csv_cell(cell: object) -> str:

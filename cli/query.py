@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lifestore.cli import options, output
+from lifestore.cli import options, output, rows
 from lifestore.cli.filters import filter_options
 from lifestore.errors import InputError
 
 if TYPE_CHECKING:
-    from lifestore import Answer, Pattern, Store
-
-_CSV_HEADINGS = "name", "rule", "generation", "population", "x", "y", "width", "height", "origin", "digest"
-_WIDEST_NAME = 40
+    from lifestore import Pattern, Store
+    from lifestore.api.store import Columns
 
 
 def _parse_range(text: str) -> tuple[str, str, int]:
@@ -38,6 +36,11 @@ def _parse_range(text: str) -> tuple[str, str, int]:
 @click.option("--range", type=options.Parsed("a:b:step", _parse_range), help="From A to B, both included.")
 @options.window_option
 @click.option("--stored-only", is_flag=True, help="Compute nothing; exit 3 if an answer is missing.")
+@click.option(
+    "--fields",
+    type=options.Parsed("list", rows.parse_fields),
+    help="Print and compute only these, such as generation,population.",
+)
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV with a header.")
 @options.json_option
 @click.option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster.")
@@ -51,6 +54,7 @@ def command(
     everything: bool,
     text: str | None,
     filters: dict[str, Any],
+    fields: Sequence[str] | None,
     as_csv: bool,
     as_json: bool,
     **question: Any,
@@ -63,6 +67,7 @@ def command(
     Examples:
       lifestore query gosper-gun --at 10^30
       lifestore query acorn --range 0:5206:100 --csv
+      lifestore query acorn --range 0:10^6 --fields generation,population
       lifestore query --all --kind spaceship --at +1e100 --stored-only
     """
     from lifestore import NoAnswer
@@ -76,17 +81,18 @@ def command(
     patterns = store.search(text or "", **filters) if everything else _checked(store, sources, question)
     if not patterns:
         output.note("No stored pattern matches." if filters or text else "The catalogue is empty.")
-    show = _json_line if as_json else _csv_row if as_csv else _Table(patterns).row
-    if as_csv:
-        output.answer_csv(_CSV_HEADINGS)
+    names, rules = (each.name for each in patterns), (each.rule for each in patterns)
+    printer = (
+        rows.Json(fields) if as_json else rows.Csv(fields) if as_csv else rows.Table(fields, names, rules)
+    )
     show_progress, missing = _progress(patterns), False
-    with closing(store.query(patterns, **question)) as answers:
+    with closing(store.tabulate(patterns, fields=printer.needs, **question)) as answers:
         for answer in answers:
             if isinstance(answer, NoAnswer):
                 output.note(f"No answer: {answer.reason}")
                 missing = True
             else:
-                show(answer)
+                printer.show(answer)
                 show_progress(answer)
     if missing:
         click.get_current_context().exit(output.NO_ANSWER)
@@ -103,43 +109,12 @@ def _checked(store: Store, sources: Sequence[str], question: dict[str, Any]) -> 
     return patterns
 
 
-def _progress(patterns: Sequence[Pattern]) -> Callable[[Answer], None]:
+def _progress(patterns: Sequence[Pattern]) -> Callable[[Columns], None]:
     seen: set[str] = set()
 
-    def update(answer: Answer) -> None:
+    def update(answer: Columns) -> None:
         seen.add(answer.name)
         fraction = len(seen) / len(patterns) if len(patterns) > 1 else None
-        output.progress_bar.update(fraction, f"{answer.name} at {output.exact(answer.generation)}")
+        output.progress_bar.update(fraction, f"{answer.name} at {output.exact(answer.generations[-1])}")
 
     return update
-
-
-def _json_line(answer: Answer) -> None:
-    output.answer_json(output.answer_as_fields(answer) | {"origin": answer.origin})
-
-
-def _csv_row(answer: Answer) -> None:
-    figures = answer.generation, answer.population, *(answer.bbox or [None] * 4)
-    output.answer_csv((answer.name, answer.rule, *figures, answer.origin, answer.digest))
-
-
-class _Table:
-    """Prints each row as it comes, so a column can only grow."""
-
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._name_width = min(max((len(pattern.name) for pattern in patterns), default=0), _WIDEST_NAME)
-        self._number_widths = [13, 13]
-        self._has_headings = False
-
-    def row(self, answer: Answer) -> None:
-        numbers = output.exact(answer.generation), output.exact(answer.population)
-        for column, number in enumerate(numbers):
-            self._number_widths[column] = max(self._number_widths[column], min(len(number), _WIDEST_NAME))
-        if not self._has_headings:
-            self._has_headings = True
-            self._line("name", ("generation", "population"), "origin", "box")
-        self._line(answer.name, numbers, answer.origin, output.box_text(answer.bbox))
-
-    def _line(self, name: str, numbers: Sequence[str], origin: str, box: str) -> None:
-        aligned = "  ".join(map(str.rjust, numbers, self._number_widths))
-        output.answer(f"{name:{max(self._name_width, 4)}}  {aligned}  {origin:8}  {box}")

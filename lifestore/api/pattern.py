@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Unpack
@@ -18,6 +19,7 @@ from lifestore.api.arguments import (
     optional_box,
     several,
 )
+from lifestore.api.ranges import Generations, rising_runs
 from lifestore.api.universe import Universe
 from lifestore.errors import InputError, NotFoundError
 from lifestore.evolution.settings import Settings
@@ -25,8 +27,9 @@ from lifestore.integers import abbreviate
 from lifestore.jobs import querying
 from lifestore.jobs.failures import Failures
 from lifestore.queries import runs
-from lifestore.queries.answers import Answer, Answerer, Found, Subject
+from lifestore.queries.answers import Answerer, Found, Subject
 from lifestore.queries.call import CallContext
+from lifestore.queries.columns import FIELDS, Answer, Columns, checked_fields
 from lifestore.rules import Rule
 from lifestore.state import State
 from lifestore.store import catalogue, snapshots
@@ -185,10 +188,10 @@ class Pattern:
             )
         return generation
 
-    def range(self, start: Generation, end: Generation, step: Generation = 1) -> Iterator[int]:
+    def range(self, start: Generation, end: Generation, step: Generation = 1) -> Generations:
         """The generations from `start` to `end`, both included."""
         first, last = self.generation_of(start), self.generation_of(end)
-        return arguments.inclusive_range(first, last, arguments.positive_step(step))
+        return Generations(first, last, arguments.positive_step(step))
 
     def catalogue(self, name: str | None = None, tags: Iterable[str] = ()) -> Pattern:
         """Adds the pattern to the catalogue if it is not there. A clash gives its name a suffix."""
@@ -227,15 +230,29 @@ class Pattern:
             raise NotFoundError(answer.reason)
         return answer
 
-    @stopping.isolated
     def series(
         self, moments: Iterable[Generation], window: Window | None = None, **options: Unpack[Options]
     ) -> Generator[Answer, None, None]:
         """Answers for many generations, each computed from the one before. Their figures are kept."""
+        with closing(self.tabulate(moments, window, **options)) as table:
+            for some in table:
+                yield from some.answers()
+
+    @stopping.isolated
+    def tabulate(
+        self,
+        moments: Iterable[Generation],
+        window: Window | None = None,
+        *,
+        fields: Iterable[str] = FIELDS,
+        **options: Unpack[Options],
+    ) -> Generator[Columns, None, None]:
+        """Like `series`, but gives many answers at a time, and computes only what the `fields` need."""
+        wanted = checked_fields(several(fields))
         with self._call(options) as call:
-            answerer = Answerer(call, self.subject, optional_box(window), series=True)
-            for moment in moments:
-                yield answerer.answer(self.generation_of(moment))
+            answerer = Answerer(call, self.subject, optional_box(window), series=True, fields=wanted)
+            for generations in rising_runs(moments, self.generation_of):
+                yield from answerer.columns(generations)
 
     @stopping.isolated
     def frames(
@@ -339,8 +356,11 @@ class Pattern:
         chosen = plot.sample_generations(
             first, last, plot.DEFAULT_POINTS if points is None else points, log=log
         )
-        answers = self.series(chosen, **options)
-        plot.plot(((each.generation, each.population) for each in answers), Path(path), log, self.name)
+        # Only whole figures can be kept.
+        is_kept = self._database.writable and self.stored_record
+        table = self.tabulate(chosen, fields=FIELDS if is_kept else ["population"], **options)
+        pairs = (pair for some in table for pair in zip(some.generations, some.populations, strict=True))
+        plot.plot(pairs, Path(path), log, self.name)
 
     def __repr__(self) -> str:
         return f"<Pattern {self.name!r}, {self.rule}{'' if self.record else ', not catalogued'}>"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -27,9 +28,11 @@ from lifestore.errors import InputError
 from lifestore.evolution.settings import Settings
 from lifestore.jobs import querying
 from lifestore.jobs.failures import Failures
-from lifestore.jobs.querying import NoAnswer, Point, Question
-from lifestore.queries.answers import Answer, Subject
+from lifestore.jobs.querying import NoAnswer, Points, Question
+from lifestore.queries.answers import Subject
 from lifestore.queries.call import CallContext
+from lifestore.queries.columns import FIELDS, Answer, checked_fields
+from lifestore.queries.columns import Columns as Columns
 from lifestore.rules import Rule
 from lifestore.state import Metadata
 from lifestore.store import catalogue, runs
@@ -185,7 +188,6 @@ class Store:
         """Forgets the patterns, or none if a name is unknown. `gc` gives their space back."""
         catalogue.remove(self.database, *names)
 
-    @stopping.isolated
     def query(
         self,
         patterns: Iterable[Source] | None = None,
@@ -202,6 +204,28 @@ class Store:
         There is `NoAnswer` for a generation that `stored_only` does not find or that precedes a pattern.
         A pattern that fails is logged, and raises its error once the rest are done.
         """
+        table = self.tabulate(
+            patterns, at, range=range, window=window, stored_only=stored_only, scheduler=scheduler, **options
+        )
+        with closing(table):
+            for some in table:
+                yield from [some] if isinstance(some, NoAnswer) else some.answers()
+
+    @stopping.isolated
+    def tabulate(
+        self,
+        patterns: Iterable[Source] | None = None,
+        at: Sequence[Generation | None] = (),
+        *,
+        fields: Iterable[str] = FIELDS,
+        range: Range | None = None,
+        window: Window | None = None,
+        stored_only: bool = False,
+        scheduler: str | None = None,
+        **options: Unpack[Options],
+    ) -> Generator[Columns | NoAnswer, None, None]:
+        """Like `query`, but gives many answers at a time, and computes only what the `fields` need."""
+        wanted = checked_fields(several(fields))
         if isinstance(patterns, str) or isinstance(at, str | int):
             raise InputError("the patterns and the generations are both lists")
         box, moments = arguments.optional_box(window), at or ([] if range else [None])
@@ -210,9 +234,10 @@ class Store:
             questions = (Question(each.subject, _points(each, moments, range)) for each in chosen)
             failures.is_many = len(chosen) > 1
             if scheduler and not stored_only:
-                yield from querying.ask_cluster(call, failures, questions, len(chosen), box, scheduler)
+                answers = querying.ask_cluster(call, failures, questions, len(chosen), box, scheduler)
+                yield from querying.in_columns(answers)
             else:
-                yield from querying.ask(call, failures, questions, box, stored_only)
+                yield from querying.ask(call, failures, questions, box, stored_only, wanted)
 
     def analyzing(
         self,
@@ -311,12 +336,12 @@ class Store:
 
 def _points(
     pattern: Pattern, at: Sequence[Generation | None], range: Range | None
-) -> Iterator[Point | NoAnswer]:
+) -> Iterator[Points | NoAnswer]:
     try:
         singles = [pattern.generation_of(moment) for moment in at]
-        series = pattern.range(*range) if range else ()
+        series = pattern.range(*range).take_rest() if range else []
     except InputError as error:
         yield NoAnswer(pattern.name, str(error))
     else:
-        yield from (Point(generation, in_range=False) for generation in singles)
-        yield from (Point(generation, in_range=True) for generation in series)
+        yield from (Points([generation], in_range=False) for generation in singles)
+        yield from (Points(generations, in_range=True) for generations in series)

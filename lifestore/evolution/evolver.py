@@ -1,17 +1,19 @@
 """Drives the engine: jumps, look-ups, checkpoints, progress and stopping."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from lifestore import stopping
 from lifestore.engine import memory
 from lifestore.engine.hashlife import Engine
 from lifestore.errors import InputError, LimitError, Stopped
 from lifestore.evolution import cone, write_back
-from lifestore.evolution.jumps import jumps
+from lifestore.evolution.plane import Hashlife, PlaneRun
 from lifestore.evolution.read_through import ReadThrough
 from lifestore.evolution.settings import MIN_MEMORY, Progress, Settings
 from lifestore.integers import abbreviate, check_size
@@ -23,6 +25,9 @@ from lifestore.tree.batch import Batch
 from lifestore.tree.geometry import Box
 from lifestore.tree.keys import Numbers
 from lifestore.tree.node import MAX_LEVEL, Node
+
+if TYPE_CHECKING:
+    from lifestore.evolution.bounded import BoundedRun
 
 SLICE_RESULTS = 60_000
 PROGRESS_SECONDS = 0.1
@@ -40,7 +45,7 @@ class _Course:
     ) -> None:
         self.origin, self.target, self.keep = origin, target, keep
         self.generation = self.kept = start
-        self.state: Callable[[int], State] | None = None
+        self.state: Callable[[], State] | None = None
 
 
 class _Loaded(NamedTuple):
@@ -60,6 +65,7 @@ class Evolver:
     def __init__(self, database: Database | None = None, settings: Settings | None = None) -> None:
         self._database, self._settings = database, settings or Settings()
         self._settings.check()
+        self.threads = self._settings.thread_count()
         self._started = time.monotonic()
         self._next_checkpoint = self._started + self._settings.checkpoint_every
         self._next_progress = self._started
@@ -72,7 +78,11 @@ class Evolver:
 
     @property
     def results_computed(self) -> int:
-        return self._computed_before + (self._loaded.engine.computed if self._loaded else 0)
+        return self._computed_before + self._engine_results
+
+    @property
+    def _engine_results(self) -> int:
+        return self._loaded.engine.computed if self._loaded else 0
 
     def __enter__(self) -> Self:
         return self
@@ -144,55 +154,53 @@ class Evolver:
         if target == state.generation or not state.root.population:
             return state._replace(generation=target)
         course = course or _Course(state.generation, target, state.generation)
-        return self._cross_grid(state, course) if state.rule.grid else self._cross_plane(state, course)
-
-    def _cross_grid(self, state: State, course: _Course) -> State:
-        from lifestore.evolution.bounded import BoundedRun
-
-        run = BoundedRun(state, course.target, self._advance)
-        course.state = lambda _: run.state()
+        run = self._run_for(state, course)
+        course.state = run.state
         while not run.work():
             course.generation = run.generation
             self._tick()
-        course.generation = course.target
-        return run.state()
-
-    def _cross_plane(self, state: State, course: _Course) -> State:
-        rule, engine, target = state.rule, self.engine_for(state.rule), course.target
-        engine.place(state.root)
-        course.state = lambda generation: State(rule, generation, engine.universe())
-        for generation in jumps(state.generation, target, course.origin, alternating=len(rule.phases) > 1):
-            engine.begin(generation - course.generation, odd=course.generation % len(rule.phases) == 1)
-            self._finish_jump(engine)
-            course.generation = generation
-            if generation < target:
-                self._tick()
-        reached = course.state(target)
+        course.generation, reached = target, run.state()
         stayed_small = (target - state.generation).bit_length() > reached.root.level + PERIODIC_LEVELS
-        if self._writer and stayed_small and engine.computed > SLICE_RESULTS:
+        if self._writer and stayed_small and not state.rule.grid and self._engine_results > SLICE_RESULTS:
             self._writer.expect_periodic()
         return reached
+
+    def _run_for(self, state: State, course: _Course) -> BoundedRun | PlaneRun:
+        if state.rule.grid:
+            from lifestore.evolution.bounded import BoundedRun
+
+            return BoundedRun(state, course.target, self._advance)
+        engine = self.engine_for(state.rule)
+        hashlife = Hashlife(engine, self._begin_jump, partial(self._run_slice, engine), self.spare_memory)
+        # A board finds no results, so without snapshots a stop would lose what a store is meant to keep.
+        threads = self.threads if course.keep or not self._writer else 0
+        return PlaneRun(state, course.target, course.origin, hashlife, threads)
 
     def _result(self, rule: Rule, node: Node, step: int) -> Node:
         engine = self.engine_for(rule)
         engine.place(node)
         engine.begin(1 << step, margin=False)
-        self._finish_jump(engine)
+        self._begin_jump()
+        while not self._run_slice(engine):
+            self._tick()
         self._tick()
         return engine.result()
 
-    def _finish_jump(self, engine: Engine) -> None:
-        reader = self._loaded and self._loaded.reader
-        if reader:
-            reader.begin_jump()
-        while True:
-            # A look-up would have to wait for a write in the background.
-            asker = None if self._writer and self._writer.is_busy() else reader
-            if engine.run(asker.slice(engine, SLICE_RESULTS) if asker else SLICE_RESULTS):
-                return
-            if asker:
-                self.results_loaded += asker.look_up(engine)
-            self._tick()
+    def _begin_jump(self) -> None:
+        if self._loaded and self._loaded.reader:
+            self._loaded.reader.begin_jump()
+
+    def _run_slice(self, engine: Engine) -> bool:
+        """True when the jump is done."""
+        # A look-up would have to wait for a write in the background.
+        asker = (
+            self._loaded.reader if self._loaded and not (self._writer and self._writer.is_busy()) else None
+        )
+        if engine.run(asker.slice(engine, SLICE_RESULTS) if asker else SLICE_RESULTS):
+            return True
+        if asker:
+            self.results_loaded += asker.look_up(engine)
+        return False
 
     def _tick(self) -> None:
         """What happens between slices of work."""
@@ -204,6 +212,22 @@ class Evolver:
         if self._writer and not self._writer.is_busy() and now >= self._next_checkpoint:
             self._write_back(write_back.RUNNING_SHARE, self._snapshot(), wait=False)
             self._next_checkpoint = time.monotonic() + settings.checkpoint_every
+
+    def show_progress(self, generation: int, target: int) -> None:
+        """For work that is done without the evolver."""
+        self._course = _Course(generation, target, generation)
+        self._tick()
+
+    def spare_memory(self) -> int:
+        """What the cache leaves of the bound. It does not give back what it has once filled."""
+        engine = self._loaded and self._loaded.engine
+        if not engine:
+            return self._bound
+        return 0 if engine.evictions else max(engine.cache.bound - engine.cache.used_bytes, 0)
+
+    @cached_property
+    def _bound(self) -> int:
+        return self._settings.memory or max(memory.available() // 2, MIN_MEMORY)
 
     def _progress(self, now: float) -> Progress:
         course, cache = self._course, self._loaded and self._loaded.engine.cache
@@ -222,7 +246,7 @@ class Evolver:
         course = self._course
         if not self._writer or not course.keep or not course.state or course.generation == course.kept:
             return None
-        state, course.kept = course.state(course.generation), course.generation
+        state, course.kept = course.state(), course.generation
         return partial(course.keep, state)
 
     @stopping.exempt()
@@ -248,11 +272,8 @@ class Evolver:
         if not self._loaded or self._loaded.rule_key != rule.key:
             self._write_back(write_back.FINAL_SHARE)
             self._drop_engine()
-            settings, database = self._settings, self._database
-            bound = settings.memory or max(memory.available() // 2, MIN_MEMORY)
-            engine = Engine(
-                rule.phases, bound, settings.thread_count(), self._spill if self._writer else None
-            )
+            database = self._database
+            engine = Engine(rule.phases, self._bound, self.threads, self._spill if self._writer else None)
             if self._writer:
                 engine.before_eviction = partial(self._write_back, write_back.RUNNING_SHARE, wait=False)
             self._loaded = _Loaded(rule.key, engine, ReadThrough(database, rule.key) if database else None)

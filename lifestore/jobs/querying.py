@@ -1,16 +1,18 @@
 """Queries of many patterns and generations at once, here or on a cluster."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from lifestore import stopping
 from lifestore.errors import LifestoreError
 from lifestore.integers import abbreviate
 from lifestore.jobs.failures import Failures
-from lifestore.queries.answers import Answer, Answerer, Subject
+from lifestore.queries.answers import Answerer, Subject
 from lifestore.queries.call import CallContext
+from lifestore.queries.columns import Answer, Columns
 from lifestore.state import State
 from lifestore.store.snapshots import Figures, Snapshot
 from lifestore.tree.geometry import Box
@@ -29,9 +31,15 @@ class Point(NamedTuple):
     in_range: bool
 
 
+class Points(NamedTuple):
+    generations: Sequence[int]
+    """Rising."""
+    in_range: bool
+
+
 class Question(NamedTuple):
     subject: Subject
-    points: Iterable[Point | NoAnswer]
+    points: Iterable[Points | NoAnswer]
 
 
 def ask(
@@ -40,14 +48,29 @@ def ask(
     questions: Iterable[Question],
     window: Box | None,
     stored_only: bool,
-) -> Iterator[Answer | NoAnswer]:
-    for number, (subject, points) in enumerate(questions):
+    fields: Collection[str],
+) -> Iterator[Columns | NoAnswer]:
+    for number, (subject, asked) in enumerate(questions):
         with failures.of(subject.name):
             if number:
                 stopping.check()
-            answerer = Answerer(call, subject, window)
-            for point in points:
-                yield point if isinstance(point, NoAnswer) else answer_at(answerer, point, stored_only)
+            answerer = Answerer(call, subject, window, fields=fields)
+            for points in asked:
+                if isinstance(points, NoAnswer):
+                    yield points
+                elif stored_only or not points.in_range:
+                    yield from in_columns(answer_at(answerer, point, stored_only) for point in _each(points))
+                else:
+                    answerer.series = True
+                    yield from answerer.columns(points.generations)
+
+
+def in_columns(answers: Iterable[Answer | NoAnswer]) -> Iterator[Columns | NoAnswer]:
+    return (each if isinstance(each, NoAnswer) else Columns.of([each]) for each in answers)
+
+
+def _each(points: Points) -> Iterator[Point]:
+    return (Point(generation, points.in_range) for generation in points.generations)
 
 
 def answer_at(answerer: Answerer, point: Point, stored_only: bool) -> Answer | NoAnswer:
@@ -86,7 +109,9 @@ def ask_cluster(
         for subject, asked in questions:
             with failures.of(subject.name):
                 stopping.check()
-                answerer, points = Answerer(call, subject, window), list(asked)
+                answerer, points = Answerer(call, subject, window), list[Point | NoAnswer]()
+                for some in asked:
+                    points += [some] if isinstance(some, NoAnswer) else _each(some)
                 known = [
                     p if isinstance(p, NoAnswer) else answerer.known_answer(p.generation) for p in points
                 ]
@@ -114,11 +139,16 @@ def ask_cluster(
 
 def _compute(call: CallContext, job: _Job) -> list[tuple[Answer, State | None]]:
     """Each answer, and its whole universe where that is to be kept as a snapshot."""
-    answerer, found = Answerer(call, Subject(job.name, job.start), job.window), []
-    for generation, answerer.series in job.points:
-        found.append(
-            (answerer.answer(generation), None if answerer.series or job.window else answerer.latest)
-        )
+    answerer = Answerer(call, Subject(job.name, job.start), job.window)
+    found = list[tuple[Answer, State | None]]()
+    for answerer.series, points in groupby(job.points, attrgetter("in_range")):
+        generations = [point.generation for point in points]
+        if answerer.series:
+            found += [(each, None) for some in answerer.columns(generations) for each in some.answers()]
+        else:
+            found += [
+                (answerer.answer(each), None if job.window else answerer.latest) for each in generations
+            ]
     return found
 
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import time
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lifestore import stopping
 from lifestore.integers import MAX_INTEGER
 from lifestore.queries.call import CallContext
-from lifestore.rules import Rule
+from lifestore.queries.columns import FIELDS, Columns, Origin
+from lifestore.queries.columns import Answer as Answer
 from lifestore.state import Metadata, State
 from lifestore.store import catalogue, snapshots
 from lifestore.store.database import Database
@@ -21,11 +23,12 @@ from lifestore.tree.geometry import Box
 
 if TYPE_CHECKING:
     from lifestore.analysis.derive import Copies, Known, Recipe
-
-Origin = Literal["stored", "derived", "computed"]
+    from lifestore.evolution.sweep import Sweep
 
 _SECONDS_WORTH_A_SNAPSHOT = 2.0
 _FIGURES_IN_A_PAGE = 32
+_FEWEST_POINTS_TO_SWEEP = 16
+_MOST_POINTS_AT_ONCE = 1 << 14
 
 # Deriving moves trees in Python, so Hashlife is quicker over a short step: for a large pattern at once, and
 # for a series as soon as deriving has lost about the time that the engine takes to start.
@@ -49,18 +52,6 @@ class Subject(NamedTuple):
         return cls(record.name, snapshots.firsts(db, [record])[0], record.metadata, record)
 
 
-class Answer(NamedTuple):
-    """What a query says of one generation, or of a window on it."""
-
-    name: str
-    rule: Rule
-    generation: int
-    population: int
-    bbox: Box | None
-    digest: str
-    origin: Origin
-
-
 class Found(NamedTuple):
     state: State
     origin: Origin
@@ -78,8 +69,14 @@ class Answerer:
     """
 
     def __init__(
-        self, call: CallContext, subject: Subject, window: Box | None = None, series: bool = False
+        self,
+        call: CallContext,
+        subject: Subject,
+        window: Box | None = None,
+        series: bool = False,
+        fields: Collection[str] = FIELDS,
     ) -> None:
+        """`fields` are those that `columns` must give."""
         self.name, self.window, self.series = subject.name, window, series
         self.latest: State | None = None
         """The last whole generation that was worked out."""
@@ -91,6 +88,8 @@ class Answerer:
         self._unsaved_seconds = self._seconds_lost = 0.0
         self._page: dict[int, Figures] = {}  # All the figures that are kept between the ends of the span.
         self._page_span = 0, -1
+        self._fields, self._points_given = fields, 0
+        self._sweep: Sweep | None = None
 
     def universe(self, generation: int) -> Found:
         return self._windowed(self.covering(generation))
@@ -101,6 +100,20 @@ class Answerer:
 
     def answer(self, generation: int) -> Answer:
         return self._stored_answer(generation) or self._answer_from(self._worked_out(generation))
+
+    def columns(self, generations: Sequence[int]) -> Iterator[Columns]:
+        """The answers for rising generations, as many at a time as come cheaply."""
+        position = 0
+        while position < len(generations):
+            found = self._stored_columns(generations, position) or self._swept(generations, position)
+            if not found:
+                began = time.monotonic()
+                found = Columns.of([self._answer_from(self._worked_out(generations[position]))])
+                if self._sweep:
+                    self._sweep.note_other_way(time.monotonic() - began)
+            position += len(found.generations)
+            self._points_given += len(found.generations)
+            yield found
 
     def known_answer(self, generation: int) -> Answer | None:
         """None where it would have to be computed."""
@@ -158,6 +171,62 @@ class Answerer:
         kept = self._page.get(generation)
         return kept and self._answer_of(kept, "stored")
 
+    def _stored_columns(self, generations: Sequence[int], position: int) -> Columns | None:
+        if not (first := self._stored_answer(generations[position])):
+            return None
+        answers = [first]
+        for generation in generations[position + 1 : position + len(self._page)]:
+            if generation not in self._page:
+                break
+            answers.append(self._answer_of(self._page[generation], "stored"))
+        return Columns.of(answers)
+
+    def _next_stored(self, generation: int) -> int:
+        """No generation between this one, which is not stored, and that one is."""
+        position = bisect_right(self._stored, generation)
+        later = [*self._stored[position : position + 1], *(kept for kept in self._page if kept > generation)]
+        return min(later, default=MAX_INTEGER + 1)
+
+    def _swept(self, generations: Sequence[int], position: int) -> Columns | None:
+        """The next few answers from a sparse board, if that is the quickest way."""
+        generation, points = generations[position], max(len(generations) - position, self._points_given)
+        if self.window or self._first.rule.grid or (points < _FEWEST_POINTS_TO_SWEEP and not self._sweep):
+            return None
+        if not self._sweep:
+            from lifestore.evolution.sweep import Sweep
+
+            fields = self._fields
+            self._sweep = Sweep(self._call.evolver, boxes="bbox" in fields, digests="digest" in fields)
+        sweep, began = self._sweep, time.monotonic()
+        if not sweep.board:
+            sweep.take_up(partial(self.start_for, generation), self._step_to(generation), points)
+        if not sweep.board:
+            return None
+        self._call.save_if_due()
+        end = min(position + _MOST_POINTS_AT_ONCE, len(generations))
+        ahead = generations[position : bisect_left(generations, self._next_stored(generation), position, end)]
+        if not (figures := sweep.figures(ahead)):
+            self.latest = sweep.leave() or self.latest
+            return None
+        populations, boxes, digests = figures
+        ahead, is_kept = ahead[: len(populations)], bool(self.record and digests)
+        origins: list[Origin] = self._origins(ahead) if is_kept or "origin" in self._fields else []
+        if is_kept:
+            for *kept, origin in zip(ahead, populations, boxes, digests, origins, strict=True):
+                if origin == "computed":
+                    self.keep(Figures._make(kept))
+        self._unsaved_seconds += time.monotonic() - began
+        if self.record and self._database.writable and self._unsaved_seconds > _SECONDS_WORTH_A_SNAPSHOT:
+            with stopping.exempt():
+                self.keep(Found(sweep.board.state(), "computed").snapshot())
+            self._unsaved_seconds = 0.0
+        hexes = [*map(bytes.hex, digests)]
+        return Columns(self.name, self._first.rule, ahead, populations, boxes, hexes, origins)
+
+    def _origins(self, generations: Sequence[int]) -> list[Origin]:
+        """What could be derived is called so, whichever way it came."""
+        return ["derived" if self._recipe(generation, 1) else "computed" for generation in generations]
+
     @cached_property
     def _known(self) -> Known | None:
         from lifestore.analysis.derive import Known
@@ -175,12 +244,16 @@ class Answerer:
         in_hand = self.latest.generation if self.latest and self.latest.generation <= generation else 0
         return generation - max(in_hand, self._latest_stored(generation))
 
+    def _recipe(self, generation: int, step: int) -> Recipe | None:
+        recipe = self._known.from_fate(generation) if self._known else None
+        if not recipe and (step > _SHORT_STEP or self._first.population < _LARGE_POPULATION):
+            return self._copies.recipe(generation)
+        return recipe
+
     def _worked_out(self, generation: int) -> Found:
         """Derived or computed, whichever costs less."""
         known, step = self._known, self._step_to(generation)
-        recipe = known and known.from_fate(generation)
-        if not recipe and (step > _SHORT_STEP or self._first.population < _LARGE_POPULATION):
-            recipe = self._copies.recipe(generation)
+        recipe = self._recipe(generation, step)
         if self._seconds_lost > _SECONDS_TO_START and step <= _SHORT_STEP:
             return self._computed(generation, self.window)._replace(
                 origin="derived" if recipe else "computed"

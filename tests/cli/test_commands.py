@@ -184,3 +184,33 @@ def test_pictures():
     assert Image.open("frames.gif").n_frames == 5
     lifestore("evolve", "glider", "--by", 100, "-o", "evolved.gif")
     assert Image.open("evolved.gif").n_frames == 4
+
+
+@pytest.mark.parametrize("rule", ["B3/S23", "B03/S23", "B3/S23:T40,40"])
+def test_fields_are_those_of_the_whole_answers(rule):
+    lifestore("evolve", "diehard", "--rule", rule, "--to", 0)
+    question = "query", "--all", "--range", "100:140"
+    fields = ["population", "x", "background", "generation", "bbox", "rule"]
+    chosen, whole = answers(*question, "--fields", ",".join(fields)), answers(*question)
+    for line in whole:
+        line |= {"x": line["bbox"] and line["bbox"][0], "background": line.get("background", 0)}
+    assert [[*line.items()] for line in chosen] == [[(each, line[each]) for each in fields] for line in whole]
+    table = lifestore(*question, "--fields", "population,generation").stdout.replace(",", "")
+    assert table.split() == [
+        "population",
+        "generation",
+        *(line[each] for line in whole for each in fields[:4:3]),
+    ]
+    rows = csv.reader(io.StringIO(lifestore(*question, "--fields", "x", "--csv").stdout))
+    assert [*rows] == [["x"], *([line["x"] or ""] for line in whole)]
+
+
+def test_an_unknown_field_is_wrong_usage():
+    refusal = lifestore("query", "acorn", "--fields", "generation,mass")
+    assert (refusal.exit_code, refusal.stdout) == (2, "")
+    assert "'mass'" in refusal.stderr
+
+
+def test_a_table_widens_where_its_numbers_do():
+    lines = lifestore("query", "block", "--range", "10^10-30:10^10+30", "--fields", "generation").stdout
+    assert [*map(len, lines.splitlines())] == [13] * 31 + [14] * 31

@@ -1,0 +1,153 @@
+"""Evolution on the unbounded plane: a series of jumps, in which a sparse board may race Hashlife.
+
+Where little recurs, a board is several times quicker. Its pace tells how long it still needs. For Hashlife
+that cannot be told, so in each jump it gets an allowance, in proportion to what the board needs, and then the
+board has its turn. The allowance is generous while Hashlife leads, and else a small share of the time, saved
+up.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from math import inf
+from typing import TYPE_CHECKING, NamedTuple
+
+from lifestore.engine.hashlife import Engine
+from lifestore.evolution.jumps import jumps
+from lifestore.state import State
+from lifestore.stepper import BoardFullError
+from lifestore.tree.tile import TILE_LEVEL
+
+if TYPE_CHECKING:
+    from lifestore.stepper.sparse import SparseBoard
+
+LEADERS_ALLOWANCE = 1.5
+LEAST_ALLOWANCE = 0.25
+"""Hashlife sits a jump out rather than get less. It doubles with each further loss."""
+HASHLIFES_SHARE = 0.08
+LOOKING_SHARE = 0.02
+"""Of the time, for learning a board's pace."""
+FIRST_LOOK = 0.02
+SECONDS_TO_LOOK_AT_A_TILE = 2e-6
+LONGEST_JUMP = 1 << 26
+"""For a board. It takes a second even where nothing moves."""
+
+
+class Hashlife(NamedTuple):
+    """An engine, as its evolver drives it."""
+
+    engine: Engine
+    begin_jump: Callable[[], None]
+    run_slice: Callable[[], bool]
+    spare_memory: Callable[[], int]
+
+
+class PlaneRun:
+    """Takes `state` to generation `target`, by the jumps of a run that began at `origin`."""
+
+    def __init__(self, state: State, target: int, origin: int, hashlife: Hashlife, threads: int) -> None:
+        """`threads` are for a board. With none, Hashlife does it all."""
+        self._rule, self._target, self._origin = state.rule, target, origin
+        self._hashlife, self._engine, self._threads = hashlife, hashlife.engine, threads
+        self._start = self._end = state.generation
+        self._board: SparseBoard | None = None
+        self._board_leads = False
+        self._pace = inf
+        """The board's seconds a generation, when it last had a turn."""
+        self._seconds = self._jump_seconds = self._allowance = self._credit = 0.0
+        self._least_allowance = LEAST_ALLOWANCE
+        tiles = min(state.population, 4 ** min(state.root.level - TILE_LEVEL, 32))
+        self._next_look = FIRST_LOOK + tiles * SECONDS_TO_LOOK_AT_A_TILE / LOOKING_SHARE if threads else inf
+        self._engine.place(state.root)
+
+    @property
+    def generation(self) -> int:
+        return self._board.generation if self._board and self._board_leads else self._start
+
+    def state(self) -> State:
+        if self._board and self._board_leads:
+            return self._board.state()
+        return State(self._rule, self._start, self._engine.universe())
+
+    def work(self) -> bool:
+        """Works for a moment, and says whether the target is reached."""
+        if self._start == self._end:
+            self._begin_jump()
+        if not self._board and self._is_time_to_look():
+            self._lay_board()
+        try:
+            if self._board:
+                self._board.limit(self._hashlife.spare_memory())
+            if self._board and (not self._board.is_timed or self._is_boards_turn(self._board.generation)):
+                self._step(self._board)
+            else:
+                self._run_hashlife()
+        except BoardFullError:
+            self._drop_board()
+        return self._start == self._target
+
+    def _begin_jump(self) -> None:
+        phases = len(self._rule.phases)
+        self._end = next(jumps(self._start, self._target, self._origin, alternating=phases > 1))
+        self._jump_seconds, self._allowance = 0.0, LEADERS_ALLOWANCE
+        if self._board_leads:
+            self._allowance = min(self._credit / self._board_seconds(self._start), LEADERS_ALLOWANCE)
+            if self._allowance < self._least_allowance:
+                self._allowance = 0.0
+                return
+            began = time.monotonic()
+            self._least_allowance = min(2 * self._least_allowance, LEADERS_ALLOWANCE)
+            self._engine.place(self.state().root)
+            self._credit -= time.monotonic() - began
+        self._engine.begin(self._end - self._start, odd=self._start % phases == 1)
+        self._hashlife.begin_jump()
+
+    def _board_seconds(self, generation: int) -> float:
+        """From there to the jump's end."""
+        return self._pace * (self._end - generation) if self._end - generation <= LONGEST_JUMP else inf
+
+    def _is_boards_turn(self, generation: int) -> bool:
+        return not self._allowance or self._jump_seconds >= self._allowance * self._board_seconds(generation)
+
+    def _is_time_to_look(self) -> bool:
+        is_due = self._seconds > self._next_look and self._jump_seconds > self._seconds / 64
+        return self._end - self._start <= LONGEST_JUMP and (is_due or self._is_boards_turn(self._start))
+
+    def _run_hashlife(self) -> None:
+        began = time.monotonic()
+        has_won = self._hashlife.run_slice()
+        seconds = time.monotonic() - began
+        self._seconds += seconds
+        self._jump_seconds += seconds
+        self._credit -= seconds
+        if has_won:
+            self._start, self._board, self._board_leads = self._end, None, False
+
+    def _lay_board(self) -> None:
+        from lifestore.stepper import sparse
+
+        began, state, memory = time.monotonic(), self.state(), self._hashlife.spare_memory()
+        most_tiles = sparse.most_patches(memory)
+        if self._pace == inf:
+            most_tiles = min(most_tiles, int(2 * LOOKING_SHARE * self._seconds / SECONDS_TO_LOOK_AT_A_TILE))
+        if survey := sparse.survey(state.root, most_tiles):
+            self._board = sparse.SparseBoard.of(state, survey.batch, memory, self._threads)
+        self._pace, self._next_look = inf, 2 * self._seconds + (time.monotonic() - began) / LOOKING_SHARE
+
+    def _step(self, board: SparseBoard) -> None:
+        began, was_timed = time.monotonic(), board.is_timed
+        board.advance(self._end - board.generation)
+        seconds, self._pace = time.monotonic() - began, board.seconds_a_generation or self._pace
+        self._credit += HASHLIFES_SHARE * seconds
+        self._next_look += 0 if was_timed else seconds / LOOKING_SHARE
+        if board.generation == self._end:
+            if not self._board_leads:
+                self._credit, self._least_allowance = 0.0, LEAST_ALLOWANCE
+            self._start, self._board_leads = self._end, True
+
+    def _drop_board(self) -> None:
+        if self._board_leads:
+            self._start = self._end = self.generation
+            self._engine.place(self.state().root)
+        self._board, self._board_leads, self._pace = None, False, inf

@@ -1,0 +1,64 @@
+"""A run is right whoever wins each of its jumps, Hashlife or a board."""
+
+import random
+
+import pytest
+
+import lifestore
+from lifestore import Universe
+from lifestore.evolution import evolver, plane
+from lifestore.evolution.evolver import Evolver
+from lifestore.evolution.plane import PlaneRun
+from lifestore.stepper import sparse
+from tests.support import soup
+
+
+def by_hashlife(first, generation, monkeypatch):
+    with monkeypatch.context() as patched, Evolver() as alone:
+        patched.setattr(PlaneRun, "_is_time_to_look", lambda _: False)
+        return alone.advance(first.state, generation)
+
+
+@pytest.fixture
+def winners(monkeypatch):
+    """Turns are given by chance. Lists whether the board led at the start of each jump."""
+    chance, leads, begin = random.Random(1), [], PlaneRun._begin_jump
+
+    def begin_jump(run):
+        leads.append(run._board_leads)
+        run._credit, run._seconds, run.favours_board = chance.choice([0, 1000]), 1000, chance.random() < 0.6
+        begin(run)
+
+    monkeypatch.setattr(evolver, "SLICE_RESULTS", 50)
+    monkeypatch.setattr(sparse, "SLICE_WORK", 1 << 13)
+    monkeypatch.setattr(PlaneRun, "_begin_jump", begin_jump)
+    monkeypatch.setattr(PlaneRun, "_is_time_to_look", lambda run: chance.random() < 0.2)
+    monkeypatch.setattr(
+        PlaneRun,
+        "_is_boards_turn",
+        lambda run, _: not run._allowance or chance.random() < (0.9 if run.favours_board else 0),
+    )
+    return leads
+
+
+@pytest.mark.parametrize("rule", ["B3/S23", "B013468/S02", "B3/S2-i34q"])
+def test_the_lead_may_change_at_any_jump(rule, winners, monkeypatch):
+    first = Universe.from_cells(soup(2, 200, 200), rule, generation=1)
+    with lifestore.open(":memory:", checkpoint_every=0) as store:
+        pattern = store.add("soup", first)
+        assert pattern.evolve(20_003).complete
+        assert 3 < sum(winners) < len(winners) - 3
+        for generation in pattern.snapshots()[-1::-7]:
+            assert pattern.at(generation).state == by_hashlife(first, generation, monkeypatch)
+
+
+def test_hashlife_takes_over_from_a_full_board(winners, monkeypatch):
+    first = Universe.from_cells(soup(1, 9, 9), "B1/S012345678")
+    monkeypatch.setattr(sparse, "MAX_PATCHES", 6000)
+    monkeypatch.setattr(PlaneRun, "_is_time_to_look", lambda run: run.generation == 0)
+    monkeypatch.setattr(PlaneRun, "_is_boards_turn", lambda *_: True)
+    monkeypatch.setattr(plane, "LEAST_ALLOWANCE", 2)
+    with Evolver() as racing:
+        reached = racing.advance(first.state, 4096)
+    assert winners[:3] == [False, True, False]
+    assert reached == by_hashlife(first, 4096, monkeypatch)
