@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import index
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, SupportsIndex, TypedDict, Unpack
 
-from lifestore.errors import InputError, LimitError
+from lifestore.errors import InputError
 from lifestore.evolution.settings import Progress
 from lifestore.integers import abbreviate, check_size, parse_integer
 from lifestore.rules import Rule, parse_rule
@@ -22,8 +22,6 @@ Generation = SupportsIndex | str
 Range = tuple[Generation, Generation] | tuple[Generation, Generation, Generation]
 Window = Sequence[Generation]
 """x, y, width and height."""
-
-MAX_POINTS = 10**7
 
 
 class Options(TypedDict, total=False):
@@ -85,15 +83,6 @@ def positive_step(value: Generation) -> int:
     if step < 1:
         raise InputError("a range's step is at least 1")
     return step
-
-
-def inclusive_range(start: int, end: int, step: int) -> Iterator[int]:
-    """Ends with `end` even where the steps would pass it. The arguments are checked at once."""
-    if end < start:
-        raise InputError(f"the range ends at {abbreviate(end)}, before its start at {abbreviate(start)}")
-    if (end - start) // step > MAX_POINTS:
-        raise LimitError(f"a range has at most {MAX_POINTS:,} points; use a larger step")
-    return (min(generation, end) for generation in range(start, end + step, step))
 
 
 def as_box(window: Window) -> Box:

@@ -8,7 +8,7 @@ from lifestore.integers import check_size
 from lifestore.tree import bitmaps
 from lifestore.tree.cells import from_squares
 from lifestore.tree.geometry import QUADRANTS, Box, Placed
-from lifestore.tree.node import ROOT_CENTRE_Y, Node, crop, cut_loose, empty, load, pad
+from lifestore.tree.node import ROOT_CENTRE_Y, Holder, Node, crop, cut_loose, empty, load, pad
 from lifestore.tree.rebuild import rebuild
 from lifestore.tree.tile import TILE_LEVEL, TILE_SIDE
 
@@ -70,7 +70,9 @@ def transform(root: Node, symmetry: Symmetry, dx: int = 0, dy: int = 0) -> Node:
 
 def _few_tiles(root: Node) -> Placed:
     """Loaded, with columns and rows. None at all if there are many."""
-    room, placed = _FEW_NODES_A_LEVEL * root.level, [(-1, -1, root)]
+    # A holder shows that NumPy is loaded already.
+    room = _FEW_NODES_A_LEVEL * root.level // (8 if isinstance(root.loader, Holder) else 1)
+    placed = [(-1, -1, root)]
     for level in range(root.level, TILE_LEVEL - 1, -1):
         if (room := room - len(placed)) < 0:
             return []

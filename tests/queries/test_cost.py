@@ -132,8 +132,10 @@ def test_a_large_copy_is_computed_over_a_short_step(store, monkeypatch):
 def test_a_window_on_a_copy_moves_only_its_own_cells(store, monkeypatch, turns):
     store["acorn"].evolve(5000)
     first, box = store["acorn"].at(0).flip().rotate(turns).shift(1000, -70), (980, -100, 70, 50)
-    copy, moved, real = store[first], [], derive.shift
-    monkeypatch.setattr(derive, "shift", lambda root, *by: moved.append(root.population) or real(root, *by))
+    copy, moved, real = store[first], [], derive.transform
+    monkeypatch.setattr(
+        derive, "transform", lambda root, *by: moved.append(root.population) or real(root, *by)
+    )
     seen = copy.at(5000, box)
     assert seen and seen == first.advance(5000).window(*box)
     assert max(moved) == max(seen.population, 7)
