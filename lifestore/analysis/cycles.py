@@ -108,13 +108,10 @@ def _baby_steps(
         while count < wanted and (count < stride or timeline.work < limit):
             chunk = max(min(wanted - count, MAX_PATCHES // 16 // moment.patches), 1) + 1
             recording = direct.record(timeline.rule, moment.generation + count, cells, chunk, 4 * MAX_PATCHES)
-            patches, starts = recording
+            patches, starts, populations = recording
             if len(starts) < 3:
                 break
-            marks, scratch = (
-                np.empty(len(starts) - 2, np.int64),
-                np.empty((np.diff(starts).max() << 10, 2), int),
-            )
+            marks, scratch = np.empty(len(starts) - 2, np.int64), np.empty((populations.max(), 2), np.int64)
             kernels.fingerprints(patches, starts, len(marks), scratch, marks)
             for elapsed, mark in enumerate(marks.tolist(), count):
                 babies[mark].append(elapsed)

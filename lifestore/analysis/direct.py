@@ -3,7 +3,6 @@
 import ctypes
 import threading
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,10 +10,12 @@ from numpy.typing import NDArray
 
 from lifestore import stopping
 from lifestore.analysis import kernels
-from lifestore.analysis.kernels.layout import BURST, FULL, SIDE, Patch, Sheet, Stepping
-from lifestore.native import machine
+from lifestore.analysis.kernels.layout import RETURNED, SIDE, Patch, Sheet
+from lifestore.errors import LimitError
 from lifestore.native.layout import pointer
 from lifestore.rules import Rule
+from lifestore.stepper import BoardFullError
+from lifestore.stepper.sparse import MAX_PATCHES, SPARE_PATCHES, SparseBoard
 from lifestore.stepper.tiles import stepper
 from lifestore.tree.kernels.layout import Keys
 
@@ -27,23 +28,14 @@ Patches: TypeAlias = NDArray[np.int64]
 PATCH_WORDS = ctypes.sizeof(Patch) // 8
 UNLIMITED = 1 << 62
 _WORK_AT_ONCE = 1 << 22
-"""A fifth of a second: signals and time limits wait for a kernel."""
-_ENVELOPE = 2
-_NO_CELLS: Cells = np.empty((0, 2), np.int64)
-
-
-class Watch(NamedTuple):
-    """Cells whose return, in any place, ends a run."""
-
-    cells: Cells
-    signature: int = 0
-    """Their signature; 0 where they are the run's first generation."""
+"""Signals and time limits wait for a kernel."""
+_FIRST_PATCHES = 1 << 12
 
 
 class Stepped(NamedTuple):
     cells: Cells
     generations: int
-    signatures: Integers
+    populations: Integers
     """One for each generation but the last."""
     returned: bool
     work: int
@@ -52,9 +44,10 @@ class Stepped(NamedTuple):
 class Recording(NamedTuple):
     patches: Patches
     starts: Integers
+    populations: Integers
 
     def phase(self, index: int) -> Cells:
-        return cells_of(self.patches[self.starts[index] : self.starts[index + 1]])
+        return cells_of(self.patches[self.starts[index] : self.starts[index + 1]], self.populations[index])
 
 
 def stride(rule: Rule) -> int:
@@ -87,135 +80,135 @@ def shifted(cells: Cells, dx: int, dy: int) -> Cells:
     return moved
 
 
-def populations(patches: Patches) -> Integers:
-    counts: Integers = np.bitwise_count(patches[:, 2:].view(np.uint64)).sum(axis=1, dtype=np.int64)
-    return counts
-
-
-def cells_of(patches: Patches) -> Cells:
-    cells = np.empty((int(populations(patches).sum()), 2), np.int64)
+def cells_of(patches: Patches, population: int) -> Cells:
+    cells = np.empty((population, 2), np.int64)
     kernels.list_cells(patches, len(patches), cells)
     return cells
 
 
 def patches_of(cells: Cells) -> Patches:
-    return _bench.retrying(cells, lambda: 0)[1].copy()
+    _desk.fill(cells)
+    return _desk.patches.copy()
 
 
 def toggled(*lists: Cells) -> Cells:
     """The symmetric difference."""
-    return cells_of(_bench.retrying(np.concatenate(lists), lambda: 0)[1])
+    population = _desk.fill(np.concatenate(lists))
+    return cells_of(_desk.patches, population)
 
 
 def equal(first: Cells, second: Cells) -> bool:
     """For lists of which at most one has repeats."""
-    if len(first) != len(second):
-        return False
-    return not _bench.retrying(np.concatenate((first, second)), lambda: 0)[1][:, 2:].any()
+    return len(first) == len(second) and not _desk.fill(np.concatenate((first, second)))
 
 
 def step(
-    rule: Rule, generation: int, cells: Cells, count: int, watch: Watch | None = None, work: int = UNLIMITED
+    rule: Rule, generation: int, cells: Cells, count: int, watched: Cells | None = None, work: int = UNLIMITED
 ) -> Stepped:
-    """Steps `count` generations. It stops early at the limit on work, soon after death, or for the watch."""
-    signatures = np.empty(min(count, work) + BURST, np.int64)
-    reached, patches = _bench.advance(rule, generation, cells, count, signatures, watch, work, envelope=False)
-    return Stepped(cells_of(patches), reached, signatures[:reached], bool(_bench.run.found), _bench.run.work)
+    """Steps `count` generations. It stops early at the limit on work, soon after death, or when it is the
+    watched cells in any place."""
+    count = min(count, work)
+    board, populations = _desk.lay(rule, generation, cells), np.empty(count + 1, np.int64)
+    watch = (0, 0, 1) if watched is None else (watched, len(watched), stride(rule))
+    outcome = _desk.run(kernels.advance, count, populations, *watch, work=work)
+    later = np.empty((board.population, 2), np.int64)
+    kernels.list_board(board, later)
+    return Stepped(later, board.elapsed, populations[: board.elapsed], outcome == RETURNED, board.work)
 
 
 def record(rule: Rule, generation: int, cells: Cells, count: int, room: int) -> Recording:
     """The first `count` generations, or as many as fit in `room` patches."""
-    patches, starts = np.empty((room, PATCH_WORDS), np.int64), np.empty(min(count, room) + 1, np.int64)
-
-    def attempt() -> int:
-        run = _bench.prepare(rule, generation, envelope=False)
-        return kernels.record(run, min(count, room), patches, room, starts)
-
-    recorded, _ = _bench.retrying(cells, attempt)
-    return Recording(patches[: starts[recorded]].copy(), starts[: recorded + 1])
+    board, count = _desk.lay(rule, generation, cells), min(count, room)
+    patches, (starts, populations) = (
+        np.empty((room, PATCH_WORDS), np.int64),
+        np.empty((2, count + 1), np.int64),
+    )
+    _desk.run(kernels.record, count, patches, room, starts, populations)
+    count = board.elapsed + (starts.item(board.elapsed + 1) <= room)
+    return Recording(patches[: starts[count]].copy(), starts[: count + 1], populations[:count])
 
 
 def island_labels(rule: Rule, generation: int, cells: Cells, window: int, reach: int = 2) -> Integers:
     """A label for each cell. Cells with different labels, and their descendants in the first `window`
     generations, are further than `reach` from every place where the others have been."""
-    signatures = np.empty(window + BURST, np.int64)
-    _bench.advance(rule, generation, cells, window, signatures, None, UNLIMITED, envelope=True)
-    sheet, labels = _bench.sheets[_ENVELOPE], np.empty(len(cells), np.int64)
+    sheet, labels = _desk.sheet, np.empty(len(cells), np.int64)
+    while True:
+        _desk.lay(rule, generation, cells)
+        _desk.run(kernels.mark_envelope, window, sheet, labels)
+        if _desk.had_room():
+            break
     rows = sheet.places.count * SIDE
     ranks, parents = np.empty(rows, np.int64), np.empty(rows * SIDE // 2, np.int64)
     kernels.label_islands(sheet, reach, ranks, parents, cells, len(cells), labels)
     return labels
 
 
-@cache
-def _stepper(rule: Rule) -> tuple[int, int]:
-    return stepper(rule.phases), machine.lanes()
-
-
-class _Bench(threading.local):
-    """A thread's working memory. It grows when a kernel finds it too small, and the kernel starts again."""
+class _Desk(threading.local):
+    """A thread's working memory: a board, and a sheet. Each grows when a kernel finds it too small."""
 
     def __init__(self) -> None:
-        self.sheets = (Sheet * 3)()
-        self._lanes = np.zeros((2, (SIDE + 2 * BURST) * 8), np.int64)
-        self.run = Stepping(
-            sheets=ctypes.addressof(self.sheets), rows=pointer(self._lanes[0]), seen=pointer(self._lanes[1])
-        )
-        self._allocate(1 << 12)
+        self._board: SparseBoard | None = None
+        self.sheet = Sheet()
+        self._allocate(_FIRST_PATCHES)
 
-    def _allocate(self, capacity: int) -> None:
-        self._patches = np.zeros((3, capacity, PATCH_WORDS), np.int64)
-        self._keys, self._slots = np.zeros((3, capacity, 2), np.int64), np.zeros((3, 4 * capacity), np.uint32)
-        for number in range(3):
-            places = Keys(pointer(self._keys[number]), pointer(self._slots[number]), 4 * capacity - 1, 1)
-            self.sheets[number] = Sheet(pointer(self._patches[number]), places, capacity)
+    def lay(self, rule: Rule, generation: int, cells: Cells) -> Any:
+        """Gives the board's layout."""
+        board = self._board = self._board or SparseBoard(rule, UNLIMITED)
+        layout = board.layout
+        if rule is not board.rule:
+            board.rule, layout.stepper = rule, stepper(rule.phases)
+        while not (layout.capacity and kernels.lay_cells(layout, cells, len(cells), generation & 1)):
+            if layout.capacity == MAX_PATCHES:
+                raise _too_wide()
+            board.grow(4 * layout.capacity or _FIRST_PATCHES)
+        layout.tidy_at = 2 * layout.places.count + SPARE_PATCHES
+        return layout
 
-    def retrying(self, cells: Cells, attempt: Callable[[], int]) -> tuple[int, Patches]:
-        """What `attempt` returns with `cells` on the present sheet, and a view of that sheet afterwards."""
+    def run(self, kernel: Callable[..., int], *arguments: object, work: int = UNLIMITED) -> int:
+        """Calls a kernel that steps until it has finished or, if there is a limit, work or room runs out."""
+        assert self._board
+        layout = self._board.layout
         while True:
             stopping.check()
-            self.run.present = 0
-            if kernels.fill(self.sheets[0], cells, len(cells)) != FULL and (outcome := attempt()) != FULL:
-                return outcome, self._patches[
-                    self.run.present, 1 : self.sheets[self.run.present].places.count
-                ]
-            self._allocate(4 * self.sheets[0].capacity)
+            layout.work_limit = min(work, layout.work + _WORK_AT_ONCE)
+            outcome = kernel(layout, *arguments)
+            if outcome or (layout.work >= work and not layout.is_full):
+                return outcome
+            try:
+                self._board.make_room()
+            except BoardFullError:
+                if work == UNLIMITED:
+                    raise _too_wide() from None
+                return 0
 
-    def prepare(self, rule: Rule, generation: int, *, envelope: bool) -> Any:
-        run = self.run
-        run.stepper, run.lanes = _stepper(rule)
-        run.parity, run.keeps_envelope, run.work, run.generation = generation & 1, envelope, 0, 0
-        return run
+    def fill(self, cells: Cells) -> int:
+        """Toggles the cells on a blank sheet, and counts those that are set."""
+        while True:
+            stopping.check()
+            population = kernels.fill(self.sheet, cells, len(cells))
+            if self.had_room():
+                return population
 
-    def advance(
-        self,
-        rule: Rule,
-        generation: int,
-        cells: Cells,
-        count: int,
-        signatures: Integers,
-        watch: Watch | None,
-        work: int,
-        *,
-        envelope: bool,
-    ) -> tuple[int, Patches]:
-        watched, signature = watch or (_NO_CELLS, 0)
+    @property
+    def patches(self) -> Patches:
+        """A view of the sheet's."""
+        return self._patches[1 : self.sheet.places.count]
 
-        def attempt() -> int:
-            run = self.prepare(rule, generation, envelope=envelope)
-            run.watched_count, run.watched_signature, run.watched_stride = (
-                len(watched),
-                signature,
-                stride(rule),
-            )
-            while True:
-                run.work_limit = min(work, run.work + _WORK_AT_ONCE)
-                reached = run.generation = kernels.advance(run, min(count, work), signatures, watched)
-                if reached in (FULL, count) or run.found or not run.work_limit <= run.work < work:
-                    return reached
-                stopping.check()
+    def had_room(self) -> bool:
+        """Whether the sheet had. If not, it is made larger, and blank."""
+        if has_overflowed := self.sheet.overflowed:
+            self._allocate(4 * self.sheet.capacity)
+        return not has_overflowed
 
-        return self.retrying(cells, attempt)
+    def _allocate(self, capacity: int) -> None:
+        sheet, self._patches = self.sheet, np.zeros((capacity, PATCH_WORDS), np.int64)
+        self._keys, self._slots = np.zeros((capacity, 2), np.int64), np.zeros(4 * capacity, np.uint32)
+        sheet.places = Keys(pointer(self._keys), pointer(self._slots), 4 * capacity - 1, 1)
+        sheet.patches, sheet.capacity, sheet.overflowed = pointer(self._patches), capacity, 0
 
 
-_bench = _Bench()
+def _too_wide() -> LimitError:
+    return LimitError(f"its cells spread over more than {MAX_PATCHES:,} squares of {SIDE}x{SIDE}")
+
+
+_desk = _Desk()

@@ -8,7 +8,7 @@ import numpy as np
 
 from lifestore import stopping
 from lifestore.analysis import direct, kernels
-from lifestore.analysis.direct import Cells, Recording, Watch
+from lifestore.analysis.direct import Cells, Recording
 from lifestore.analysis.kernels.layout import FAR, SIDE, STRIP, Encoding
 from lifestore.analysis.phases import Group
 from lifestore.native.layout import pointer
@@ -57,9 +57,8 @@ class Orbit:
     @cached_property
     def hull(self) -> list[int]:
         """Left, top, right and bottom of a box that, gliding along, holds every generation."""
-        (patches, starts), (period, dx, dy) = self.recording, self.motion
-        cells = direct.cells_of(patches)
-        phases = np.repeat(np.repeat(np.arange(period), np.diff(starts)), direct.populations(patches))
+        (patches, _, populations), (period, dx, dy) = self.recording, self.motion
+        cells, phases = direct.cells_of(patches, populations.sum()), np.arange(period).repeat(populations)
         left, top, right, bottom = direct.box(cells - np.outer(phases, (dx, dy)) // period).tolist()
         # Rounding the glide down leaves each cell up to one place too far right, or low.
         slack = bool(dx or dy)
@@ -70,8 +69,7 @@ class Orbit:
         """Over the rule's symmetries, and the phases in which the background is dead."""
         if self.motion.period > MAX_APGCODE_PERIOD:
             return None
-        patches, starts = self.recording
-        most_cells = int(np.diff(starts).max()) * SIDE**2
+        patches, starts, populations = self.recording
         extent = int(np.ptp(patches[:, :2], axis=0).max() + 1) * SIDE
         side = min(extent, MAX_APGCODE_SIDE)
         strips, words = side // STRIP + 1, side // 64 + 1
@@ -80,7 +78,7 @@ class Orbit:
         code = Encoding(pointer(columns), pointer(occupied), pointer(_DIGITS), pointer(text), pointer(best))
         code.max_side, code.best_length = MAX_APGCODE_SIDE, FAR
         chosen = np.arange(self.parity, self.motion.period, direct.stride(self.rule))
-        symmetries, cells = np.array(self.rule.symmetries), np.empty((most_cells, 2), np.int64)
+        symmetries, cells = np.array(self.rule.symmetries), np.empty((populations.max(), 2), np.int64)
         for some in np.array_split(chosen, min(len(patches) // _PATCHES_AT_ONCE + 1, len(chosen))):
             stopping.check()
             if not kernels.least_code(
@@ -126,7 +124,7 @@ def find_orbit(rule: Rule, generation: int, shape: bytes, max_period: int) -> Or
 
 
 def find_motion(rule: Rule, generation: int, cells: Cells, max_period: int, work: int) -> Motion | None:
-    stepped = direct.step(rule, generation, cells, max_period, Watch(cells), work)
+    stepped = direct.step(rule, generation, cells, max_period, cells, work)
     if not stepped.returned:
         return None
     return Motion(stepped.generations, *(direct.corner(stepped.cells) - direct.corner(cells)).tolist())

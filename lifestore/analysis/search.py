@@ -1,7 +1,7 @@
 """Looks for a proof of a pattern's fate, in rounds that each double its age.
 
-A round steps directly for a while. That shows a return to the first state, and gives a signature of each
-generation. Where the signatures repeat, the pattern may have settled; where their differences do, it may be
+A round steps directly for a while. That shows a return to the first state, and gives the population of each
+generation. Where the populations repeat, the pattern may have settled; where their differences do, it may be
 a gun or a puffer. Those are guesses, which choose the proof to try. Hashlife covers the rest of the round.
 """
 
@@ -11,7 +11,7 @@ from operator import attrgetter
 
 from lifestore import stopping
 from lifestore.analysis import cycles, kernels, verdicts
-from lifestore.analysis.direct import Integers, Watch
+from lifestore.analysis.direct import Integers
 from lifestore.analysis.growth import prove_growth
 from lifestore.analysis.limits import Limits
 from lifestore.analysis.settling import prove_settled
@@ -41,7 +41,7 @@ class Search:
         self._budget = inf if limits.budget is None else limits.budget * WORK_PER_SECOND
         self._now = timeline.first
         self._jump_work = 0
-        self._watch: Watch | None = None
+        self._has_jumped = bool(earlier and earlier.roots)
         self._growth_periods: list[int] = []
         self._is_carried_on = bool(earlier and earlier.roots)
         if earlier and earlier.roots and earlier.checked_to:
@@ -87,7 +87,7 @@ class Search:
             if fate:
                 return fate
         if reached.generation < target:
-            self._watch = None
+            self._has_jumped = True
             may_repeat = timeline.rule.grid or self._is_steady(start, _population, _width, _height)
             work = self._long_look() or 4 * DIRECT_WORK * (self.age < _RARE_LOOKS_FROM)
             if may_repeat and work and (found := cycles.find_return(timeline, start, start, span, work)):
@@ -102,7 +102,8 @@ class Search:
         for earlier in (timeline.first, start):
             if (moved := earlier.displacement_to(reached)) is not None:
                 return self._returned(earlier, Motion(reached.generation - earlier.generation, *moved))
-        start.shrink()
+        if self._has_jumped:
+            start.shrink()
         return self._try_growth(reached)
 
     def _long_look(self) -> int:
@@ -122,35 +123,32 @@ class Search:
     def _last_look(self) -> Fate | None:
         """The pattern may have settled during the last jump."""
         work, affordable = self._allowance()
-        if self._watch or affordable < _SHORTEST_PROBE or not self.age:
+        if not self._has_jumped or affordable < _SHORTEST_PROBE or not self.age:
             return None
         _, stepped = self._timeline.probe(self._now, self.age, None, work)
-        period = _steady_period(stepped.signatures)
+        period = _steady_period(stepped.populations)
         settlement = prove_settled(self._timeline, self._now, 2 * period) if period else None
         return verdicts.settled(settlement) if settlement else None
 
     def _probe(self, start: Moment, target: int, work: int) -> tuple[Moment, Fate | None]:
-        """Steps directly toward the target, and tries the proofs that the signatures suggest."""
+        """Steps directly toward the target, and tries the proofs that the populations suggest."""
         timeline = self._timeline
-        assert start.cells is not None
-        watch, watched = (self._watch, timeline.first) if self._watch else (Watch(start.cells), start)
-        end, stepped = timeline.probe(start, target - start.generation, watch, work)
+        watched = start if self._has_jumped else timeline.first
+        end, stepped = timeline.probe(start, target - start.generation, watched.cells, work)
         if stepped.returned and (moved := watched.displacement_to(end)) is not None:
             return end, self._returned(
                 watched, Motion(end.generation - watched.generation, *moved), is_least=True
             )
         if not end.population:
             return end, verdicts.dead(timeline, end)
-        if start is timeline.first:
-            self._watch = Watch(start.cells, int(stepped.signatures[0]))
-        signatures = stepped.signatures
-        period = _steady_period(signatures)
+        populations = stepped.populations
+        period = _steady_period(populations)
         if period and (settlement := prove_settled(timeline, end, 2 * period)):
-            changes = (signatures[period:] != signatures[:-period]).nonzero()[0]
+            changes = (populations[period:] != populations[:-period]).nonzero()[0]
             return end, verdicts.settled(
                 settlement, start.generation + 1 + int(changes[-1]) if len(changes) else 0
             )
-        growing = _growing_period(signatures)
+        growing = _growing_period(populations)
         if growing and growing not in self._growth_periods:
             self._growth_periods = [growing, *self._growth_periods[:1]]
         # Objects of many periods have no short one in common.
@@ -163,7 +161,7 @@ class Search:
     def _try_growth(self, moment: Moment) -> Fate | None:
         claimed = self._limits.period
         periods = [lcm(claimed, 4)] if claimed else []
-        # The signature cannot tell a pattern from its mirror image, which may be half a period on.
+        # The population cannot tell a pattern from its mirror image, which may be half a period on.
         periods += [guess * times for guess in self._growth_periods for times in (1, 2)]
         for period in periods if not self._timeline.rule.grid else ():
             is_ready = self.age >= _PERIODS_BEFORE_GROWTH_PROOF * period and moment.population <= MAX_CELLS
@@ -184,18 +182,18 @@ class Search:
         return bool(earlier) and all(4 * size(moment) <= 5 * max(map(size, earlier)) + 32 for size in sizes)
 
 
-def _steady_period(signatures: Integers) -> int:
-    """A period that the last signatures follow, or 0."""
-    period = len(signatures) and kernels.tail_period(signatures, len(signatures), signatures.copy())
-    # Gliders and blinkers can hide in one another's signatures.
+def _steady_period(populations: Integers) -> int:
+    """A period that the last populations follow, or 0."""
+    period = len(populations) and kernels.tail_period(populations, len(populations), populations.copy())
+    # Gliders and blinkers can hide in one another's populations.
     return period and lcm(period, 4)
 
 
-def _growing_period(signatures: Integers) -> int:
-    """A period by which the last signatures grow, or 0."""
+def _growing_period(populations: Integers) -> int:
+    """A period by which the last populations grow, or 0."""
     # A whole stream of blinkers turns at once, so only generations in which they lie alike are compared.
     for lag in _EMITTED_PERIODS:
-        changes = signatures[lag:] - signatures[:-lag]
+        changes = populations[lag:] - populations[:-lag]
         if (period := _steady_period(changes)) and changes[-period:].sum():
             return lcm(period, lag)
     return 0

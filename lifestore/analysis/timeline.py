@@ -7,7 +7,7 @@ from typing import Protocol
 
 from lifestore import stopping
 from lifestore.analysis import direct
-from lifestore.analysis.direct import Cells, Stepped, Watch
+from lifestore.analysis.direct import Cells, Stepped
 from lifestore.rules import Rule
 from lifestore.state import State
 from lifestore.tree import mosaic, points
@@ -140,10 +140,10 @@ class Timeline:
         self.work += _WORK_PER_JUMP + results * _WORK_PER_RESULT + new_nodes * _WORK_PER_NODE
         return Moment(self, generation, state.root)
 
-    def probe(self, moment: Moment, count: int, watch: Watch | None, work: int) -> tuple[Moment, Stepped]:
+    def probe(self, moment: Moment, count: int, watched: Cells | None, work: int) -> tuple[Moment, Stepped]:
         """Steps directly, as far as `count` generations. The moment must have cells."""
         assert moment.cells is not None
-        stepped = direct.step(self.rule, moment.generation, moment.cells, count, watch, work)
+        stepped = direct.step(self.rule, moment.generation, moment.cells, count, watched, work)
         self.work += stepped.work
         later = Moment(self, moment.generation + stepped.generations, cells=stepped.cells)
         moment.patches = later.patches = stepped.work // max(stepped.generations, 8) + 1

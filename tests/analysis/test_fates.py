@@ -262,8 +262,8 @@ def test_a_proved_fate_is_what_the_naive_stepper_does(rule):
 def test_a_probe_passes_a_generation_even_if_one_look_uses_up_its_work():
     """Each burst is repeated where a generation looks like the first, as a blinker's do."""
     cells = np.array(sorted(BLINKER))
-    stepped = direct.step(LIFE, 0, cells, 100, direct.Watch(cells), work=8)
-    assert stepped.generations == len(stepped.signatures) > 0
+    stepped = direct.step(LIFE, 0, cells, 100, cells, work=8)
+    assert stepped.generations == len(stepped.populations) > 0
 
 
 @pytest.mark.skipif(not PROPAGATOR.exists(), reason="Golly's patterns are not installed")
@@ -276,7 +276,9 @@ def test_stepping_in_slices_changes_nothing_and_can_be_stopped(monkeypatch):
     whole, labels = direct.step(LIFE, 0, cells, 999), direct.island_labels(LIFE, 0, cells, 99)
     monkeypatch.setattr(direct, "_WORK_AT_ONCE", 50)
     sliced = direct.step(LIFE, 0, cells, 999)
-    assert direct.equal(sliced.cells, whole.cells) and sliced.signatures.tolist() == whole.signatures.tolist()
+    assert (
+        direct.equal(sliced.cells, whole.cells) and sliced.populations.tolist() == whole.populations.tolist()
+    )
     assert direct.island_labels(LIFE, 0, cells, 99).tolist() == labels.tolist()
     with pytest.raises(Stopped), stopping.deadline(0.05):
         direct.step(LIFE, 0, np.array(sorted(bundled("max"))), 10**6)

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from lifestore.analysis.kernels.sheets import fingerprint as fingerprint
     from lifestore.analysis.kernels.sheets import list_cells as list_cells
     from lifestore.analysis.kernels.stepping import advance as advance
+    from lifestore.analysis.kernels.stepping import lay_cells as lay_cells
+    from lifestore.analysis.kernels.stepping import list_board as list_board
+    from lifestore.analysis.kernels.stepping import mark_envelope as mark_envelope
     from lifestore.analysis.kernels.stepping import record as record
 else:
     __getattr__ = entries(__name__)

@@ -1,7 +1,4 @@
-"""A pattern as a sparse set of 32x32 patches.
-
-A patch with 16 columns of each neighbour is one lane of the tile stepper. Cells are listed as x, y pairs.
-"""
+"""What the kernels share with Python. Cells are listed as x, y pairs, or held in patches of 32x32."""
 
 from typing import Annotated
 
@@ -10,10 +7,8 @@ from lifestore.tree.kernels.layout import Keys
 
 SIDE_BITS = 5
 SIDE = 1 << SIDE_BITS
-BURST = 8
-"""Generations between two exchanges of edges."""
-FULL = -1
-"""What a kernel returns when a sheet has no room left."""
+RETURNED = 2
+"""What `advance` says when it has met the watched cells."""
 STRIP = 5
 """Rows in a strip of an apgcode."""
 FAR = 1 << 62
@@ -39,27 +34,6 @@ class Sheet(Struct):
     places: Keys
     capacity: int
     overflowed: int
-
-
-@struct
-class Stepping(Struct):
-    sheets: Array[Sheet]
-    """The present, the next generation and the envelope: every cell that has been alive."""
-    present: int
-    stepper: int
-    lanes: int
-    rows: Array[int]
-    seen: Array[int]
-    parity: int
-    keeps_envelope: int
-    generation: int
-    work: int
-    """Patches times generations."""
-    work_limit: int
-    watched_count: int
-    watched_signature: int
-    watched_stride: int
-    found: int
 
 
 @struct

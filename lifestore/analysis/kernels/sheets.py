@@ -1,9 +1,10 @@
 """Sheets: cells in and out, and look-ups by place."""
 
-from lifestore.analysis.kernels.layout import FAR, FULL, SIDE, SIDE_BITS, Patch, Sheet
-from lifestore.native.kernel import entry, folded_product, inline, kernel, trailing_zeros
-from lifestore.native.layout import Array
+from lifestore.analysis.kernels.layout import FAR, SIDE, SIDE_BITS, Patch, Sheet
+from lifestore.native.kernel import as_words, entry, folded_product, inline, kernel, offset, trailing_zeros
+from lifestore.native.layout import U32, Array
 from lifestore.tree.kernels import numbering
+from lifestore.tree.kernels.layout import Keys
 
 
 @inline
@@ -34,26 +35,46 @@ def claim(sheet: Sheet, column: int, row: int) -> int:
 
 
 @kernel
-def clear(sheet: Sheet) -> None:
+def empty_places(places: Keys) -> None:
     """The latest go first, since the way to a slot passes only earlier ones."""
-    places = sheet.places
     for index in range(places.count - 1, 0, -1):
         places.slots[numbering.slot_of(places, places.keys[index].first, places.keys[index].second)] = 0
-    places.count, sheet.overflowed = 1, 0
+    places.count = 1
+
+
+@inline
+def clear(sheet: Sheet) -> None:
+    empty_places(sheet.places)
+    sheet.overflowed = 0
 
 
 @entry
 def fill(sheet: Sheet, cells: Array[int], count: int) -> int:
-    """Sets the cells that are listed an odd number of times."""
+    """Sets the cells that are listed an odd number of times, and counts them."""
     clear(sheet)
-    column, row, index = FAR, FAR, 0
+    column, row, index, population = FAR, FAR, 0, 0
     for cell in range(count):
         x, y = cells[2 * cell], cells[2 * cell + 1]
         if x >> SIDE_BITS != column or y >> SIDE_BITS != row:
             column, row = x >> SIDE_BITS, y >> SIDE_BITS
             index = claim(sheet, column, row)
-        sheet.patches[index].rows[y & SIDE - 1] ^= 1 << (x & SIDE - 1)
-    return FULL if sheet.overflowed else 0
+        rows = sheet.patches[index].rows
+        rows[y & SIDE - 1] ^= 1 << (x & SIDE - 1)
+        population += 2 * (rows[y & SIDE - 1] >> (x & SIDE - 1) & 1) - 1
+    return population
+
+
+@inline
+def list_rows(rows: Array[U32], column: int, row: int, cells: Array[int]) -> int:
+    """Of the patch at that place."""
+    listed = 0
+    for pair in range(SIDE // 2):
+        bits = as_words(rows)[pair]
+        while bits:
+            cells[2 * listed] = column * SIDE + (trailing_zeros(bits) & SIDE - 1)
+            cells[2 * listed + 1] = row * SIDE + 2 * pair + (trailing_zeros(bits) >> SIDE_BITS)
+            listed, bits = listed + 1, bits & bits - 1
+    return listed
 
 
 @entry
@@ -61,13 +82,7 @@ def list_cells(patches: Array[Patch], count: int, cells: Array[int]) -> int:
     listed = 0
     for index in range(count):
         patch = patches[index]
-        for y in range(SIDE):
-            bits = patch.rows[y]
-            while bits:
-                cells[2 * listed] = patch.column * SIDE + trailing_zeros(bits)
-                cells[2 * listed + 1] = patch.row * SIDE + y
-                listed += 1
-                bits &= bits - 1
+        listed += list_rows(patch.rows, patch.column, patch.row, offset(cells, 2 * listed))
     return listed
 
 
@@ -77,32 +92,6 @@ def least(cells: Array[int], count: int, axis: int) -> int:
     for cell in range(count):
         value = min(value, cells[2 * cell + axis])
     return value
-
-
-@kernel
-def left_edge(sheet: Sheet) -> int:
-    left = FAR
-    for index in range(1, sheet.places.count):
-        patch = sheet.patches[index]
-        if patch.column * SIDE < left:
-            columns = 0
-            for y in range(SIDE):
-                columns |= patch.rows[y]
-            if columns:
-                left = min(left, patch.column * SIDE + trailing_zeros(columns))
-    return left
-
-
-@kernel
-def top_edge(sheet: Sheet) -> int:
-    top = FAR
-    for index in range(1, sheet.places.count):
-        patch = sheet.patches[index]
-        for y in range(min(SIDE, top - patch.row * SIDE)):
-            if patch.rows[y]:
-                top = patch.row * SIDE + y
-                break
-    return top
 
 
 @entry

@@ -1,174 +1,166 @@
-"""Steps a sheet, and takes a signature of every generation."""
+"""Runs cell lists on a sparse board.
 
-from lifestore.analysis.kernels.layout import BURST, FULL, SIDE, SIDE_BITS, Patch, Sheet, Stepping
-from lifestore.analysis.kernels.sheets import claim, clear, find, least, left_edge, top_edge
-from lifestore.native.kernel import call_stepper, count_ones, entry, inline, kernel, offset, shift_right
-from lifestore.native.layout import Array
+The kernels that step return whether they have finished. If not, the board needs Python, and then they go on.
+"""
 
-HALO = 16
-ROW_BITS = (1 << SIDE) - 1
-ENVELOPE = 2
-
-
-@kernel
-def surround(sheet: Sheet, reach: int) -> None:
-    """Adds the blank patches that live cells can reach."""
-    west_edge = (1 << reach) - 1
-    for index in range(1, sheet.places.count):
-        patch = sheet.patches[index]
-        for down in range(-1, 2):
-            columns = 0
-            for y in range(SIDE - reach if down > 0 else 0, reach if down < 0 else SIDE):
-                columns |= patch.rows[y]
-            for across in range(-1, 2):
-                if columns & (west_edge if across < 0 else west_edge << SIDE - reach if across else ROW_BITS):
-                    claim(sheet, patch.column + across, patch.row + down)
-
-
-@kernel
-def gather(sheet: Sheet, patch: Patch, reach: int, lane: Array[int], lanes: int) -> None:
-    place = 0
-    for down in range(-1, 2):
-        west = sheet.patches[find(sheet, patch.column - 1, patch.row + down)]
-        middle = sheet.patches[find(sheet, patch.column, patch.row + down)]
-        east = sheet.patches[find(sheet, patch.column + 1, patch.row + down)]
-        for y in range(SIDE - reach if down < 0 else 0, reach if down > 0 else SIDE):
-            lane[place] = west.rows[y] >> SIDE - HALO | middle.rows[y] << HALO | east.rows[y] << SIDE + HALO
-            place += lanes
-
-
-@kernel
-def scatter(sheet: Sheet, source: Patch, lane: Array[int], lanes: int) -> None:
-    """Adds a lane's cells to the sheet, at the place of `source`."""
-    columns = 0
-    for y in range(SIDE):
-        columns |= lane[y * lanes]
-    if columns & ROW_BITS << HALO:
-        patch = sheet.patches[claim(sheet, source.column, source.row)]
-        for y in range(SIDE):
-            patch.rows[y] |= lane[y * lanes] >> HALO
+from lifestore.analysis.kernels.layout import FAR, RETURNED, SIDE, SIDE_BITS, Patch, Sheet
+from lifestore.analysis.kernels.sheets import claim, clear, empty_places, list_rows
+from lifestore.native.kernel import as_words, copy_bytes, entry, inline, kernel, offset, trailing_zeros
+from lifestore.native.layout import U32, Array
+from lifestore.stepper.kernels.bursts import needs_python, step_queue, take_population, turn_page
+from lifestore.stepper.kernels.patches import add_patch, edges_of, present_rows, wake
+from lifestore.stepper.kernels.sparse_layout import BLANK, BURST, BURST_CHARGE, MOST_LANES, Patches
+from lifestore.tree.kernels.layout import Key
+from lifestore.tree.kernels.numbering import find
 
 
 @inline
-def signature(rows: Array[int], lanes: int) -> int:
-    """Counts the live cells, and their live neighbours to the east and south-east: a sum over objects."""
-    total = 0
-    for word in range(SIDE * lanes):
-        own = rows[word] & ROW_BITS << HALO
-        east, south_east = own & shift_right(rows[word], 1), own & shift_right(rows[word + lanes], 1)
-        total += count_ones(own) + (count_ones(east << HALO | shift_right(south_east, HALO)) << 32)
-    return total
+def occupied_columns(rows: Array[U32]) -> int:
+    columns = 0
+    for y in range(SIDE):
+        columns |= rows[y]
+    return columns
 
 
-@kernel
-def burst(run: Stepping, generations: int, signatures: Array[int]) -> None:
-    """Fills the next sheet from the present one. Signatures and envelope cover the generations passed."""
-    present, following, lanes = run.sheets[run.present], run.sheets[1 - run.present], run.lanes
-    rows, seen = run.rows, run.seen
-    surround(present, generations)
-    clear(following)
-    for generation in range(generations):
-        signatures[generation] = 0
-    for first in range(1, present.places.count, lanes):
-        used = min(lanes, present.places.count - first)
-        if used < lanes:
-            for word in range((SIDE + 2 * generations) * lanes):
-                rows[word] = 0
-        for lane in range(used):
-            gather(present, present.patches[first + lane], generations, offset(rows, lane), lanes)
-        for generation in range(generations):
-            margin = generations - generation
-            centre = offset(rows, margin * lanes)
-            signatures[generation] += signature(centre, lanes)
-            if run.keeps_envelope:
-                for word in range(SIDE * lanes):
-                    seen[word] = centre[word] | (seen[word] if generation else 0)
-            call_stepper(run.stepper, rows, SIDE + 2 * margin, 1, (run.parity + generation) & 1)
-        for lane in range(used):
-            scatter(following, present.patches[first + lane], offset(rows, lane), lanes)
-            if run.keeps_envelope:
-                scatter(run.sheets[ENVELOPE], present.patches[first + lane], offset(seen, lane), lanes)
-    run.work += (present.places.count + BURST) * (generations + BURST) // 2
-
-
-@kernel
-def move_on(run: Stepping, generations: int) -> bool:
-    """Makes the next sheet the present one. Returns whether all the sheets had room."""
-    run.present, run.parity = 1 - run.present, (run.parity + generations) & 1
-    return not (run.sheets[0].overflowed or run.sheets[1].overflowed or run.sheets[ENVELOPE].overflowed)
-
-
-@kernel
-def is_copy(sheet: Sheet, cells: Array[int], count: int) -> bool:
-    """Whether the sheet holds exactly these cells, moved."""
-    dx, dy = left_edge(sheet) - least(cells, count, 0), top_edge(sheet) - least(cells, count, 1)
+@entry
+def lay_cells(board: Patches, cells: Array[Key], count: int, parity: int) -> int:
+    """Starts the board afresh. Returns whether it had room."""
+    empty_places(board.places)
+    board.queued = board.asleep[0] = board.asleep[1] = board.elapsed = board.work = board.is_full = 0
+    board.parity, board.population = parity, count
+    column, row, number = FAR, FAR, BLANK
     for cell in range(count):
-        x, y = cells[2 * cell] + dx, cells[2 * cell + 1] + dy
-        if (
-            not sheet.patches[find(sheet, x >> SIDE_BITS, y >> SIDE_BITS)].rows[y & SIDE - 1]
-            >> (x & SIDE - 1)
-            & 1
-        ):
+        x, y = cells[cell].first, cells[cell].second
+        if x >> SIDE_BITS != column or y >> SIDE_BITS != row:
+            column, row = x >> SIDE_BITS, y >> SIDE_BITS
+            if not (number := find(board.places, column, row) or add_patch(board, column, row)):
+                return 0
+            wake(board, number)
+        present_rows(board, number)[y & SIDE - 1] |= 1 << (x & SIDE - 1)
+    for number in range(1, board.places.count):
+        rows = present_rows(board, number)
+        board.patches[number].edges = edges_of(rows[0], occupied_columns(rows), rows[SIDE - 1])
+    return 1
+
+
+@entry
+def list_board(board: Patches, cells: Array[int]) -> None:
+    listed = 0
+    for number in range(1, board.places.count):
+        place, rows = board.places.keys[number], present_rows(board, number)
+        if occupied_columns(rows):
+            listed += list_rows(rows, place.first, place.second, offset(cells, 2 * listed))
+
+
+@kernel
+def is_copy(board: Patches, cells: Array[Key], count: int) -> bool:
+    """Whether the board, which has as many, holds these cells moved. The first in reading order show how."""
+    own_x = own_y = their_x = their_y = FAR
+    for number in range(1, board.places.count):
+        place, rows = board.places.keys[number], present_rows(board, number)
+        for line in range(min(SIDE, own_y + 1 - place.second * SIDE)):
+            x, y = place.first * SIDE + trailing_zeros(rows[line]), place.second * SIDE + line
+            if rows[line] and (y, x) < (own_y, own_x):
+                own_x, own_y = x, y
+                break
+    for cell in range(count):
+        if (cells[cell].second, cells[cell].first) < (their_y, their_x):
+            their_x, their_y = cells[cell].first, cells[cell].second
+    for cell in range(count):
+        x, y = cells[cell].first + own_x - their_x, cells[cell].second + own_y - their_y
+        rows = present_rows(board, find(board.places, x >> SIDE_BITS, y >> SIDE_BITS))
+        if not rows[y & SIDE - 1] >> (x & SIDE - 1) & 1:
             return False
-    population = 0
-    for index in range(1, sheet.places.count):
-        for y in range(SIDE):
-            population += count_ones(sheet.patches[index].rows[y])
-    return population == count
+    return True
+
+
+@inline
+def burst(board: Patches, generations: int) -> bool:
+    """Its first half. The work that it counts depends on neither the processor nor the board's room."""
+    work, had_room = board.work, step_queue(board, generations)
+    board.work = work + had_room * (board.queued + MOST_LANES) * (generations + BURST_CHARGE)
+    return had_room
 
 
 @entry
-def advance(run: Stepping, generations: int, signatures: Array[int], watched: Array[int]) -> int:
-    """Steps on to the target, the work limit, death, or a copy of the watched cells. Returns how far it got.
-
-    The limit lets at least one generation pass. A watched signature of 0 stands for that of the first.
-    """
-    generation, length = run.generation, BURST
-    if not generation:
-        clear(run.sheets[ENVELOPE])
-    run.found = 0
-    while generation < generations and run.sheets[run.present].places.count > 1:
-        if generation > run.generation and run.work >= run.work_limit:
-            break
-        length = min(length, generations - generation)
-        burst(run, length, offset(signatures, generation))
-        run.watched_signature = run.watched_signature or signatures[0]
-        suspect = 0
-        for ahead in range(0 if generation else 1, length if run.watched_count else 0):
-            if signatures[generation + ahead] == run.watched_signature and ahead % run.watched_stride == 0:
-                suspect = ahead
-                if ahead:
-                    break
-                if is_copy(run.sheets[run.present], watched, run.watched_count):
-                    run.found = 1
-                    return FULL if run.sheets[run.present].overflowed else generation
-        if suspect:  # Repeat the burst, and end it on that generation.
-            length = suspect
+def advance(
+    board: Patches,
+    end: int,
+    populations: Array[int],
+    watched: Array[Key],
+    count: int,
+    stride: int,
+) -> int:
+    """Steps on to the end, to death, or to a copy of the watched cells after a multiple of the stride."""
+    populations[board.elapsed], most = board.population, BURST
+    while board.elapsed < end and board.population:
+        length = min(most, end - board.elapsed)
+        if not burst(board, length):
+            return 0
+        most = BURST
+        for ahead in range(length - 1, 0, -1):
+            population = board.benches[0].populations[ahead - 1] + board.asleep[board.parity + ahead & 1]
+            if population == count > 0 and (board.elapsed + ahead) % stride == 0:
+                most = ahead
+        if most < length:  # Repeat the burst, and end it on that generation.
+            for generation in range(length):
+                take_population(board, generation)
             continue
-        if not move_on(run, length):
-            return FULL
-        generation, length = generation + length, BURST
-    if generation and run.watched_count and generation % run.watched_stride == 0:
-        run.found = is_copy(run.sheets[run.present], watched, run.watched_count)
-    return generation
+        turn_page(board, length, offset(populations, board.elapsed + 1))
+        if board.population == count > 0 and board.elapsed % stride == 0 and is_copy(board, watched, count):
+            return RETURNED
+        if needs_python(board):
+            return 0
+    return 1
+
+
+@inline
+def step_once(board: Patches, population: Array[int]) -> bool:
+    if burst(board, 1):
+        turn_page(board, 1, population)
+    return not (board.is_full or needs_python(board))
 
 
 @entry
-def record(run: Stepping, count: int, patches: Array[Patch], room: int, starts: Array[int]) -> int:
-    """Copies out the patches of `count` generations. Returns how many generations had room."""
-    end = starts[0] = 0
-    for generation in range(count):
-        present = run.sheets[run.present]
-        if end + present.places.count - 1 > room:
-            return generation
-        for index in range(1, present.places.count):
-            source, copy = present.patches[index], patches[end]
-            copy.column, copy.row = source.column, source.row
-            for y in range(SIDE):
-                copy.rows[y] = source.rows[y]
-            end += 1
-        burst(run, 1, offset(starts, generation + 1))
-        starts[generation + 1] = end
-        if not move_on(run, 1):
-            return FULL
-    return count
+def record(
+    board: Patches,
+    end: int,
+    patches: Array[Patch],
+    room: int,
+    starts: Array[int],
+    populations: Array[int],
+) -> int:
+    """Copies out each generation's patches, for as long as they have room. The board is left at the last."""
+    starts[0], populations[board.elapsed] = 0, board.population
+    while True:
+        count = starts[board.elapsed]
+        for number in range(1, board.places.count):
+            place, rows = board.places.keys[number], present_rows(board, number)
+            if occupied_columns(rows):
+                if count < room:
+                    patches[count].column, patches[count].row = place.first, place.second
+                    copy_bytes(patches[count].rows, rows, SIDE * SIDE // 8)
+                count += 1
+        starts[board.elapsed + 1] = count
+        if count > room or board.elapsed + 1 == end:
+            return 1
+        if not step_once(board, offset(populations, board.elapsed + 1)):
+            return 0
+
+
+@entry
+def mark_envelope(board: Patches, end: int, sheet: Sheet, scratch: Array[int]) -> int:
+    """Sets every cell of the sheet that is alive in a generation before the end. Sleepers add none."""
+    if not board.elapsed:
+        clear(sheet)
+    while True:
+        for index in range(board.queued):
+            place, rows = board.places.keys[board.queue[index]], present_rows(board, board.queue[index])
+            if occupied_columns(rows):
+                marks = as_words(sheet.patches[claim(sheet, place.first, place.second)].rows)
+                for word in range(SIDE // 2):
+                    marks[word] |= as_words(rows)[word]
+        if board.elapsed + 1 >= end or not board.queued or sheet.overflowed:
+            return 1
+        if not step_once(board, scratch):
+            return 0
