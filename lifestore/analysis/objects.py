@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lifestore import stopping
-from lifestore.analysis import direct
+from lifestore.analysis import direct, kernels
 from lifestore.analysis.direct import Cells, Integers
 from lifestore.analysis.encounters import Traffic
 from lifestore.analysis.lineage import Lineage, object_labels
@@ -160,14 +160,8 @@ def census_of_cycle(rule: Rule, generation: int, cells: Cells, period: int) -> C
 
 
 def pieces(cells: Cells, labels: Integers) -> list[Piece]:
-    if not len(cells):
-        return []
-    order = np.lexsort((cells[:, 0], cells[:, 1], labels))
-    cells, labels = cells[order], labels[order]
-    edges = np.flatnonzero(np.concatenate(((True,), labels[1:] != labels[:-1], (True,))))
-    corners = np.minimum.reduceat(cells, edges[:-1])
-    shapes = (cells - np.repeat(corners, edges[1:] - edges[:-1], axis=0)).tobytes()
-    cuts = (edges * 2 * cells.itemsize).tolist()
-    return [
-        Piece(shapes[cuts[index] : cuts[index + 1]], x, y) for index, (x, y) in enumerate(corners.tolist())
-    ]
+    order, count = np.lexsort((cells[:, 0], cells[:, 1], labels)), len(cells)
+    shapes, table = np.empty((count, 2), np.int64), np.empty((count, 3), np.int64)
+    found = kernels.cut_pieces(np.ascontiguousarray(cells), labels, order, count, shapes, table)
+    text, end = shapes.tobytes(), 0
+    return [Piece(text[16 * end : 16 * (end := row[0])], row[1], row[2]) for row in table[:found].tolist()]

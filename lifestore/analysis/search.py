@@ -9,10 +9,13 @@ from collections.abc import Callable
 from math import inf, lcm
 from operator import attrgetter
 
+import numpy as np
+
 from lifestore import stopping
 from lifestore.analysis import cycles, kernels, verdicts
 from lifestore.analysis.direct import Integers
 from lifestore.analysis.growth import prove_growth
+from lifestore.analysis.kernels.layout import Trend
 from lifestore.analysis.limits import Limits
 from lifestore.analysis.settling import prove_settled
 from lifestore.analysis.timeline import DIRECT_WORK, MAX_CELLS, WORK_PER_SECOND, Engine, Moment, Timeline
@@ -28,7 +31,7 @@ _PERIODS_BEFORE_GROWTH_PROOF = 8
 _LONG_LOOKS_UNTIL = 4096
 _RARE_LOOKS_FROM = 1 << 24
 _BLIND_SETTLING_FROM = 1024
-_EMITTED_PERIODS = (4, 12, 120, 168)
+_NO_POPULATIONS = np.zeros(0, np.int64)
 
 _population, _width, _height = map(attrgetter, ("population", "box.width", "box.height"))
 
@@ -41,9 +44,10 @@ class Search:
         self._budget = inf if limits.budget is None else limits.budget * WORK_PER_SECOND
         self._now = timeline.first
         self._jump_work = 0
-        self._has_jumped = bool(earlier and earlier.roots)
+        self._populations = _NO_POPULATIONS
+        """Those of the last probe, if it ended at the present."""
         self._growth_periods: list[int] = []
-        self._is_carried_on = bool(earlier and earlier.roots)
+        self._has_jumped = self._is_carried_on = bool(earlier and earlier.roots)
         if earlier and earlier.roots and earlier.checked_to:
             self._now = Moment(timeline, earlier.checked_to, earlier.roots[0])
             timeline.keep(self._now)
@@ -87,7 +91,7 @@ class Search:
             if fate:
                 return fate
         if reached.generation < target:
-            self._has_jumped = True
+            self._has_jumped, self._populations = True, _NO_POPULATIONS
             may_repeat = timeline.rule.grid or self._is_steady(start, _population, _width, _height)
             work = self._long_look() or 4 * DIRECT_WORK * (self.age < _RARE_LOOKS_FROM)
             if may_repeat and work and (found := cycles.find_return(timeline, start, start, span, work)):
@@ -126,7 +130,7 @@ class Search:
         if not self._has_jumped or affordable < _SHORTEST_PROBE or not self.age:
             return None
         _, stepped = self._timeline.probe(self._now, self.age, None, work)
-        period = _steady_period(stepped.populations)
+        period = _trend(stepped.populations).steady
         settlement = prove_settled(self._timeline, self._now, 2 * period) if period else None
         return verdicts.settled(settlement) if settlement else None
 
@@ -141,14 +145,14 @@ class Search:
             )
         if not end.population:
             return end, verdicts.dead(timeline, end)
-        populations = stepped.populations
-        period = _steady_period(populations)
+        trend = _trend(stepped.populations)
+        earlier, self._populations = self._populations, stepped.populations
+        period, growing = trend.steady, trend.growing
         if period and (settlement := prove_settled(timeline, end, 2 * period)):
-            changes = (populations[period:] != populations[:-period]).nonzero()[0]
-            return end, verdicts.settled(
-                settlement, start.generation + 1 + int(changes[-1]) if len(changes) else 0
+            since = trend.steady_from or _trend(np.append(earlier, stepped.populations)).steady_from - len(
+                earlier
             )
-        growing = _growing_period(populations)
+            return end, verdicts.settled(settlement, start.generation + since)
         if growing and growing not in self._growth_periods:
             self._growth_periods = [growing, *self._growth_periods[:1]]
         # Objects of many periods have no short one in common.
@@ -182,18 +186,7 @@ class Search:
         return bool(earlier) and all(4 * size(moment) <= 5 * max(map(size, earlier)) + 32 for size in sizes)
 
 
-def _steady_period(populations: Integers) -> int:
-    """A period that the last populations follow, or 0."""
-    period = len(populations) and kernels.tail_period(populations, len(populations), populations.copy())
-    # Gliders and blinkers can hide in one another's populations.
-    return period and lcm(period, 4)
-
-
-def _growing_period(populations: Integers) -> int:
-    """A period by which the last populations grow, or 0."""
-    # A whole stream of blinkers turns at once, so only generations in which they lie alike are compared.
-    for lag in _EMITTED_PERIODS:
-        changes = populations[lag:] - populations[:-lag]
-        if (period := _steady_period(changes)) and changes[-period:].sum():
-            return lcm(period, lag)
-    return 0
+def _trend(populations: Integers) -> Trend:
+    trend = Trend()
+    kernels.find_trend(populations, len(populations), np.empty(2 * len(populations) + 1, np.int64), trend)
+    return trend

@@ -150,23 +150,27 @@ class Timeline:
         return later, stepped
 
     def earliest(self, holds: Callable[[Moment], bool], start: int, end: int, likely: int = 0) -> Moment:
-        """The moment from `start` on at which `holds` turns true, given that it is true at `end`."""
-        if start < likely <= end and not holds(low := self.at(likely - 1)):
-            if holds(low := self.advance(low, likely)):
+        """The moment from `start` on at which `holds` turns true, given that it is true at `end`.
+
+        It is quickest if that is the `likely` generation, or soon after.
+        """
+        high, stride = None, 1
+        if not start < likely <= end or holds(low := self.at(likely - 1)):
+            if holds(low := self.at(start)):
                 return low
-            self.keep(low)
-        low = self.at(start)
-        if holds(low):
-            return low
-        for kept in reversed([moment for moment in self.kept if start < moment.generation < end]):
-            if not holds(kept):
-                low = kept
-                break
-            end = kept.generation
+            stride <<= (end - start).bit_length()
+            for kept in reversed([moment for moment in self.kept if start < moment.generation < end]):
+                if not holds(kept):
+                    low = kept
+                    break
+                end = kept.generation
         while end - low.generation > 1:
-            middle = self.advance(low, low.generation + (1 << (end - low.generation - 1).bit_length() - 1))
-            low, end = (low, middle.generation) if holds(middle) else (middle, end)
-        return self.advance(low, end)
+            half = 1 << (end - low.generation - 1).bit_length() - 1
+            if holds(middle := self.advance(low, low.generation + min(stride, half))):
+                high, end = middle, middle.generation
+            else:
+                low, stride = middle, 2 * stride
+        return high or self.advance(low, end)
 
     def root_of(self, cells: Cells) -> Node:
         bitmaps, places = points.painted([direct.shifted(cells, 0, ROOT_CENTRE_Y)])

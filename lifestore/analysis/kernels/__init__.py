@@ -6,12 +6,13 @@ from lifestore.native.library import entries
 
 if TYPE_CHECKING:
     from lifestore.analysis.kernels.gliding import near_spans as near_spans
+    from lifestore.analysis.kernels.grouping import cut_pieces as cut_pieces
     from lifestore.analysis.kernels.grouping import descend as descend
     from lifestore.analysis.kernels.grouping import label_islands as label_islands
     from lifestore.analysis.kernels.grouping import unite_pairs as unite_pairs
+    from lifestore.analysis.kernels.phases import find_trend as find_trend
     from lifestore.analysis.kernels.phases import fingerprints as fingerprints
     from lifestore.analysis.kernels.phases import least_code as least_code
-    from lifestore.analysis.kernels.phases import tail_period as tail_period
     from lifestore.analysis.kernels.sheets import fill as fill
     from lifestore.analysis.kernels.sheets import fingerprint as fingerprint
     from lifestore.analysis.kernels.sheets import list_cells as list_cells

@@ -14,6 +14,7 @@ from lifestore.analysis.kernels.layout import (
 from lifestore.analysis.kernels.sheets import find
 from lifestore.native.kernel import count_ones, entry, inline, kernel, trailing_zeros
 from lifestore.native.layout import U8, Array
+from lifestore.tree.kernels.layout import Key
 
 
 @inline
@@ -180,3 +181,32 @@ def descend(kin: Kinship, outcomes: Array[U8], cells: Array[Descendant], childre
 def unite_pairs(kin: Kinship, firsts: Array[int], seconds: Array[int], count: int) -> None:
     for pair in range(count):
         kin.groups -= unite(kin.parents, firsts[pair], seconds[pair])
+
+
+@entry
+def cut_pieces(
+    cells: Array[Key],
+    labels: Array[int],
+    order: Array[int],
+    count: int,
+    shapes: Array[Key],
+    pieces: Array[int],
+) -> int:
+    """Lists the cells in an order that keeps each label's together, measured from the corner of those.
+
+    For each label it writes where its cells end, and that corner. Returns how many labels there are.
+    """
+    first = found = 0
+    while first < count:
+        end, left, top = first, FAR, FAR
+        while end < count and labels[order[end]] == labels[order[first]]:
+            left, top = min(left, cells[order[end]].first), min(top, cells[order[end]].second)
+            end += 1
+        for index in range(first, end):
+            shapes[index].first, shapes[index].second = (
+                cells[order[index]].first - left,
+                cells[order[index]].second - top,
+            )
+        pieces[3 * found], pieces[3 * found + 1], pieces[3 * found + 2] = end, left, top
+        first, found = end, found + 1
+    return found

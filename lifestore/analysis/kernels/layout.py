@@ -91,3 +91,14 @@ class Glide(Struct):
     room: int
     """How many pairs of boxes to try at once."""
     done: int
+
+
+@struct
+class Trend(Struct):
+    """What the last of some populations suggest."""
+
+    steady: int
+    """A period that they follow, or 0."""
+    steady_from: int
+    growing: int
+    """A period by which they grow, or 0."""

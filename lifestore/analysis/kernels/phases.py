@@ -1,6 +1,6 @@
-"""Passes over many generations: their fingerprints, their least apgcode, the period of their signatures."""
+"""Passes over many generations: their fingerprints, their least apgcode, the trend of their populations."""
 
-from lifestore.analysis.kernels.layout import FAR, STRIP, Encoding, Patch
+from lifestore.analysis.kernels.layout import FAR, STRIP, Encoding, Patch, Trend
 from lifestore.analysis.kernels.sheets import fingerprint, list_cells
 from lifestore.native.kernel import entry, inline, kernel, offset, trailing_zeros
 from lifestore.native.layout import Array
@@ -9,6 +9,7 @@ W, X, Y, Z = 32, 33, 34, 35
 """The digits for two blank columns, three, four or more, and the end of a strip."""
 LONGEST_GAP = 4 + Z
 SHORTEST_TAIL = 20
+EMITTED_PERIODS = 4, 12, 120, 168
 
 
 @entry
@@ -113,7 +114,7 @@ def least_code(
     return code.best_length
 
 
-@entry
+@kernel
 def tail_period(values: Array[int], count: int, borders: Array[int]) -> int:
     """The period of the longest end of a sequence that repeats two and a half times, or 0.
 
@@ -129,3 +130,34 @@ def tail_period(values: Array[int], count: int, borders: Array[int]) -> int:
         if index >= SHORTEST_TAIL and 5 * (index + 1 - border) <= 2 * (index + 1):
             period = index + 1 - border
     return period
+
+
+@inline
+def common_multiple(first: int, second: int) -> int:
+    multiple = first
+    while multiple % second:
+        multiple += first
+    return multiple
+
+
+@entry
+def find_trend(populations: Array[int], count: int, scratch: Array[int], trend: Trend) -> None:
+    """The scratch holds twice as many."""
+    period = tail_period(populations, count, scratch)
+    # Ships and blinkers have periods that their populations do not show.
+    trend.steady, trend.steady_from, trend.growing = common_multiple(period, 4), count - period, 0
+    while period and trend.steady_from:
+        if populations[trend.steady_from - 1] != populations[trend.steady_from - 1 + period]:
+            break
+        trend.steady_from -= 1
+    # A whole stream of blinkers turns at once, so only generations in which they lie alike are compared.
+    for lag in EMITTED_PERIODS:
+        changes, length = offset(scratch, count), count - lag
+        for index in range(length):
+            changes[index] = populations[index + lag] - populations[index]
+        period, gain = common_multiple(tail_period(changes, length, scratch), 4), 0
+        for index in range(max(length - period, 0), length):
+            gain += changes[index]
+        if gain:
+            trend.growing = common_multiple(period, lag)
+            break
