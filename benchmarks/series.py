@@ -36,7 +36,14 @@ POPULATIONS = (
 FIGURES = (("acorn", 20_000), ("gosper-gun", 20_000), (256, 10_000), (1024, 2000))
 PLOT = 3238, 1000
 # A rule, the seed of a 16x16 soup, and a generation.
-CHAOS = (("B3/S23", 1, 1),)
+CHAOS = (
+    ("B3/S2-i34ei", 1, 24_000),
+    ("B2n34c5c/S23", 1, 15_000),
+    ("B2k3-k4jr5q/S23-n4kn", 1, 16_000),
+    ("B3-cy4acnqz5iy/S23-k4k", 1, 5000),
+    ("B34ctw5c/S2-in3-n4aejqy", 1, 5000),
+    ("B2c3/S23", 1, 6000),
+)
 
 
 def source_file(source: int | str | Path, folder: Path) -> Path:

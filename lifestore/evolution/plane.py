@@ -55,7 +55,7 @@ class PlaneRun:
         self._board_leads = False
         self._pace = inf
         """The board's seconds a generation, when it last had a turn."""
-        self._seconds = self._jump_seconds = self._allowance = self._credit = 0.0
+        self._seconds = self._jump_seconds = self._last_slice = self._allowance = self._credit = 0.0
         self._least_allowance = LEAST_ALLOWANCE
         tiles = min(state.population, 4 ** min(state.root.level - TILE_LEVEL, 32))
         self._next_look = FIRST_LOOK + tiles * SECONDS_TO_LOOK_AT_A_TILE / LOOKING_SHARE if threads else inf
@@ -90,7 +90,9 @@ class PlaneRun:
     def _begin_jump(self) -> None:
         phases = len(self._rule.phases)
         self._end = next(jumps(self._start, self._target, self._origin, alternating=phases > 1))
-        self._jump_seconds, self._allowance = 0.0, LEADERS_ALLOWANCE
+        # A jump that ends within a slice gives the board no turn, so it counts against the next one.
+        self._jump_seconds = 0.0 if self._board_leads else self._last_slice
+        self._allowance = LEADERS_ALLOWANCE
         if self._board_leads:
             self._allowance = min(self._credit / self._board_seconds(self._start), LEADERS_ALLOWANCE)
             if self._allowance < self._least_allowance:
@@ -122,6 +124,7 @@ class PlaneRun:
         self._jump_seconds += seconds
         self._credit -= seconds
         if has_won:
+            self._last_slice = seconds
             self._start, self._board, self._board_leads = self._end, None, False
 
     def _lay_board(self) -> None:

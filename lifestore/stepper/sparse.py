@@ -41,7 +41,8 @@ MAX_PATCHES = 1 << 21
 BYTES_PER_PATCH = 2048
 """A patch takes under a third of it. The rest is for growing, and for giving out trees."""
 FIRST_SLICE_WORK = 1 << 15
-SLICE_WORK = 1 << 21
+SHARED_SLICE_WORK = 1 << 19
+SLICE_WORK = 1 << 22
 SLICE_GENERATIONS = 1 << 16
 SPARE_PATCHES = 512
 PATCHES_A_THREAD = 256
@@ -174,16 +175,15 @@ class SparseBoard:
             yield
         if layout.elapsed > start:
             self.seconds_a_generation = (time.perf_counter() - began) / (layout.elapsed - start)
-            self.is_timed, self._slice_work = start > 1, min(2 * self._slice_work, SLICE_WORK)
+            self.is_timed, self._slice_work = start > 1, min(4 * self._slice_work, SLICE_WORK)
 
     @contextmanager
     def _helpers(self) -> Iterator[None]:
         """They spin while they wait, so they start only where there is much to step."""
         layout, started = self.layout, []
-        layout.threads, layout.share.is_over = (
-            min(len(self._benches), 1 + layout.queued // PATCHES_A_THREAD),
-            0,
-        )
+        is_long = max(self._slice_work, BURST * layout.queued) >= SHARED_SLICE_WORK
+        layout.threads = min(len(self._benches), 1 + is_long * layout.queued // PATCHES_A_THREAD)
+        layout.share.is_over = 0
         try:
             for number in range(1, layout.threads):
                 thread = threading.Thread(target=kernels.help_out, args=(layout, number), daemon=True)
