@@ -29,7 +29,8 @@ from lifestore.tree.node import MAX_LEVEL, Node
 if TYPE_CHECKING:
     from lifestore.evolution.bounded import BoundedRun
 
-SLICE_RESULTS = 60_000
+SLICE_RESULTS = 200_000
+RESULTS_WORTH_KEEPING = 60_000
 PROGRESS_SECONDS = 0.1
 PERIODIC_LEVELS = 16
 """A universe whose side is this many doublings below its age is probably periodic."""
@@ -161,7 +162,8 @@ class Evolver:
             self._tick()
         course.generation, reached = target, run.state()
         stayed_small = (target - state.generation).bit_length() > reached.root.level + PERIODIC_LEVELS
-        if self._writer and stayed_small and not state.rule.grid and self._engine_results > SLICE_RESULTS:
+        is_costly = not state.rule.grid and self._engine_results > RESULTS_WORTH_KEEPING
+        if self._writer and stayed_small and is_costly:
             self._writer.expect_periodic()
         return reached
 

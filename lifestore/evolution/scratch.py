@@ -2,28 +2,29 @@
 
 import os
 import threading
-from typing import NamedTuple
+from functools import cached_property
 
-from lifestore.engine.hashlife import Handle
+from lifestore.engine.hashlife import Engine, Handle
 from lifestore.evolution.evolver import Evolver
 from lifestore.rules import Rule
 from lifestore.state import State
+from lifestore.stepper.tiny import TinyCounter
 
 SMALL_GENERATIONS = 1 << 16
 SMALL_LEVEL = 32
 SMALL_POPULATION = 1 << 17
 
 
-class Resident(NamedTuple):
-    """A universe that is still in the engine, which spares a loop of steps the making of trees.
+class Resident:
+    """A universe that has been counted but not given out, which spares a loop of steps the making of trees.
 
-    It pins nothing. If the cache has moved on when it is next used, it is computed again from `base`.
+    It pins nothing. If the engine does not have it when it is next used, it is computed again from `base`.
     """
 
-    base: State
-    generation: int
-    population: int
-    handle: Handle
+    __slots__ = ("base", "generation", "handle", "population")
+
+    def __init__(self, base: State, generation: int, population: int, handle: Handle | None) -> None:
+        self.base, self.generation, self.population, self.handle = base, generation, population, handle
 
     @property
     def rule(self) -> Rule:
@@ -32,9 +33,19 @@ class Resident(NamedTuple):
     def state(self) -> State:
         with _shared as evolver:
             engine = evolver.engine_for(self.rule)
-            if not engine.return_to(self.handle):
+            if not self.return_to(engine):
                 return evolver.advance(self.base, self.generation)
             return State(self.rule, self.generation, engine.universe())
+
+    def return_to(self, engine: Engine) -> bool:
+        """Makes it the engine's universe, if that is quick."""
+        _shared.counts_suffice = False
+        if self.handle:
+            return engine.return_to(self.handle)
+        engine.place(self.base.root)
+        if engine.advance_small(self.generation - self.base.generation) is not None:
+            self.handle = engine.handle()
+        return self.handle is not None
 
 
 def advance(state: State, generations: int) -> State:
@@ -49,10 +60,15 @@ def step(start: State | Resident, generations: int) -> State | Resident:
     is_small = root.level <= SMALL_LEVEL and root.population <= SMALL_POPULATION
     if is_small and 0 < generations <= SMALL_GENERATIONS and not rule.grid and len(rule.phases) == 1:
         with _shared as evolver:
-            engine = evolver.engine_for(rule)
-            if not isinstance(start, Resident):
-                engine.place(root)
-            is_placed = not isinstance(start, Resident) or engine.return_to(start.handle)
+            if isinstance(start, Resident):
+                is_placed = start.return_to(engine := evolver.engine_for(rule))
+            else:
+                # A board is quicker, but leaves no tree, so it is for loops that have only been counting.
+                is_counting, _shared.counts_suffice = _shared.counts_suffice, True
+                if is_counting and (population := _shared.counter.population(start, generations)) is not None:
+                    return Resident(start, start.generation + generations, population, None)
+                (engine := evolver.engine_for(rule)).place(root)
+                is_placed = True
             if is_placed and (population := engine.advance_small(generations)) is not None:
                 return Resident(base, start.generation + generations, population, engine.handle())
     return advance(start.state() if isinstance(start, Resident) else start, generations)
@@ -66,6 +82,12 @@ class _Shared:
 
     def renew(self) -> None:
         self._lock, self._evolver = threading.Lock(), Evolver()
+        self.counts_suffice = False
+        """Whether nothing but populations has been asked for since the last start from a tree."""
+
+    @cached_property
+    def counter(self) -> TinyCounter:
+        return TinyCounter()
 
     def __enter__(self) -> Evolver:
         self._lock.acquire()

@@ -3,7 +3,9 @@
 The kernels work in 64-bit coordinates, from an origin that the canvas changes whenever the cursor jumps far.
 """
 
+import ctypes
 from collections.abc import Iterator
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,33 +27,50 @@ _FIRST_ROOM = 256
 """In tiles."""
 
 
-def alphabet(**characters: bytes) -> NDArray[np.uint8]:
+def alphabet(**characters: bytes) -> bytes:
     """A table from characters to their meanings, which are given by their names in `layout`."""
     table = np.zeros(256, np.uint8)
     for meaning, members in {"SPACE": b" \t\n\f\x1a", "NOTE": b"#", **characters}.items():
         table[list(members)] = getattr(layout, meaning)
-    return table
+    return table.tobytes()
+
+
+def _address_of(data: bytes) -> Any:
+    return ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value
+
+
+class _Paper:
+    """Room for tiles. Setting it up outlasts reading a tiny pattern, so a small one is used again."""
+
+    spare: ClassVar[list["_Paper"]] = []
+
+    def __init__(self) -> None:
+        self.bitmaps: NDArray[np.uint64] = np.empty((_FIRST_ROOM, TILE_WORDS), np.uint64)
+        self.painter = layout.Painter(bitmaps=pointer(self.bitmaps), count=NO_COUNT, y=-ROOT_CENTRE_Y)
+        self.places = KeyTable(_FIRST_ROOM, self.painter.places)
+        self._fields, self._slots = memoryview(self.painter).cast("B"), self.painter.places.slots
+        self._blank, self._slot_bytes = bytes(self._fields), 4 * (self.painter.places.mask + 1)
+
+    def recycle(self) -> None:
+        if len(self.bitmaps) == _FIRST_ROOM:
+            ctypes.memset(cast(int, self._slots), 0, self._slot_bytes)
+            self._fields[:] = self._blank
+            self.spare.append(self)
 
 
 class Canvas:
     def __init__(self, document: Document, start: int, corner: tuple[int, int] = (0, 0)) -> None:
-        self._document = document
-        self._text = np.frombuffer(document.text, np.uint8)
-        room = min(len(self._text) + 1, _FIRST_ROOM, limits.MAX_TILES)
-        self._bitmaps: NDArray[np.uint64] = np.empty((room, TILE_WORDS), np.uint64)
-        self._painter = layout.Painter(
-            text=pointer(self._text),
-            length=len(self._text),
-            position=start,
-            count=NO_COUNT,
-            bitmaps=pointer(self._bitmaps),
-            room=room,
-        )
-        self._places = KeyTable(room, self._painter.places)
+        self._document, self._text = document, bytes(document.text)
+        try:
+            self._paper = _Paper.spare.pop()
+        except IndexError:
+            self._paper = _Paper()
+        painter = self._painter = self._paper.painter
+        painter.text, painter.length, painter.position = _address_of(self._text), len(self._text), start
+        painter.room = min(_FIRST_ROOM, limits.MAX_TILES)
         self._origins = {mosaic.CENTRE: 0}
         self._origin_x, self._origin_y = 0, ROOT_CENTRE_Y
-        self._painter.y, self._left = -ROOT_CENTRE_Y, 0
-        self.has_end_mark = False
+        self._left, self.has_end_mark = 0, False
         if corner != (0, 0):
             self.move_to(*corner)
 
@@ -78,10 +97,10 @@ class Canvas:
         origin, margin = mosaic.nearest_origin(self._left)
         painter.left = margin if origin == across else FAR_AWAY
 
-    def paint_runs(self, meanings: NDArray[np.uint8]) -> Iterator[tuple[int, str]]:
+    def paint_runs(self, meanings: bytes) -> Iterator[tuple[int, str]]:
         """Paints to the end mark or the end of the text. Yields each note on the way, with its position."""
         painter = self._painter
-        painter.alphabet = pointer(meanings)
+        painter.alphabet = _address_of(meanings)
         while (outcome := kernels.paint_runs(painter)) not in (layout.DONE, layout.AT_END_MARK):
             if outcome == layout.FULL:
                 self._make_room()
@@ -111,8 +130,12 @@ class Canvas:
         self.move_to(0, 0)
 
     def root(self) -> Node:
-        places = self._places.keys[1 : self._places.count]
-        return mosaic.from_tiles(self._bitmaps[: len(places)], places, [*self._origins], limits.MAX_NODES)
+        """The canvas is of no more use."""
+        paper = self._paper
+        places = paper.places.keys[1 : paper.places.count]
+        root = mosaic.from_tiles(paper.bitmaps[: len(places)], places, [*self._origins], limits.MAX_NODES)
+        paper.recycle()
+        return root
 
     def _take_line(self) -> tuple[int, str]:
         start = self._painter.position - 1
@@ -155,9 +178,10 @@ class Canvas:
         painter = self._painter
         if painter.room + max(painter.unpainted // TILE_SIDE, 1) > limits.MAX_TILES:
             raise self._too_many_tiles()
-        self._bitmaps = grown(self._bitmaps, painter.room + 1)
-        self._places.reserve(len(self._bitmaps) - painter.room)
-        painter.bitmaps, painter.room = pointer(self._bitmaps), min(len(self._bitmaps), limits.MAX_TILES)
+        paper = self._paper
+        paper.bitmaps = grown(paper.bitmaps, painter.room + 1)
+        paper.places.reserve(len(paper.bitmaps) - painter.room)
+        painter.bitmaps, painter.room = pointer(paper.bitmaps), min(len(paper.bitmaps), limits.MAX_TILES)
 
     def _too_many_tiles(self) -> InputError:
         cause = f"the live cells cover over {limits.MAX_TILES:,} {limits.TILES}, the limit for one file"

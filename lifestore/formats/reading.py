@@ -25,6 +25,7 @@ _LIFE_VERSION = re.compile(
 )
 _POINT = re.compile(rb"[ \t]*[-+]?[0-9]+[ \t]+[-+]?[0-9]+[ \t]*(?:\n|\Z)")
 _BARE_RUNS = re.compile(rb"[\s0-9boOxyzA-F.]*\$|[ 0-9boBOA]*[boBOA]!")
+_NO_METADATA = Metadata()
 
 
 class Parsed(NamedTuple):
@@ -50,7 +51,8 @@ def parse(data: bytes, name: str, rule: Rule | None = None) -> Parsed:
         except InputError as error:
             raise FormatError(str(error)) from error
     state = State(document.rule, document.first_generation(), root)
-    return Parsed(state, gather_metadata(document.comments), "; ".join(document.remarks))
+    metadata = gather_metadata(document.comments) if document.comments else _NO_METADATA
+    return Parsed(state, metadata, "; ".join(document.remarks))
 
 
 def read_pattern(data: bytes, name: str, rule: Rule | None = None) -> tuple[State, Metadata]:

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from lifestore import Universe
 from lifestore.evolution import scratch
 from lifestore.rules import LIFE
@@ -36,3 +38,22 @@ def test_threads_take_turns():
     with ThreadPoolExecutor(4) as pool:
         walked = list(pool.map(walk, range(8)))
     assert walked == [Universe.from_cells(soup(seed, 12, 12)).advance(300) for seed in range(8)]
+
+
+@pytest.mark.parametrize("rule", ["B3/S23", "B2/S", "B3/S2-i34q"])
+def test_a_loop_that_only_counts_needs_no_engine_and_can_go_on(rule):
+    firsts = [Universe.from_cells(soup(seed, 6, 6), rule, generation=seed) for seed in range(20)]
+    reached = [first.advance(3 * first.generation + 1) for first in firsts]
+    assert not any(each._value.handle for each in reached[1:])
+    for first, each in zip(firsts, reached, strict=True):
+        live = naive_step(first, first.rule.table, 3 * first.generation + 1)
+        assert each.population == len(live)
+        assert set(each.advance(first.generation % 2)) == naive_step(
+            live, first.rule.table, first.generation % 2
+        )
+
+
+def test_a_count_that_is_too_much_work_falls_to_the_engine():
+    first = Universe.from_cells(soup(1, 6, 6), "B1/S012345678")
+    populations = {first.advance(500).population for _ in range(2)}
+    assert populations == {scratch.advance(first.state, 500).population}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from lifestore.native.library import entries
 
 if TYPE_CHECKING:
+    from lifestore.stepper.kernels.bursts import count_afresh as count_afresh
     from lifestore.stepper.kernels.bursts import count_ahead as count_ahead
     from lifestore.stepper.kernels.bursts import help_out as help_out
     from lifestore.stepper.kernels.patches import add_tiles as add_tiles

@@ -22,7 +22,9 @@ from lifestore.stepper.kernels.patches import (
     CELLS_BYTES,
     ROW_BITS,
     add_patch,
+    add_tile,
     cells_of,
+    clear,
     edges_of,
     present_rows,
     put_to_sleep,
@@ -34,11 +36,13 @@ from lifestore.stepper.kernels.sparse_layout import (
     BURST_CHARGE,
     HALO,
     ITSELF,
+    NO_ROOM,
     SIDE,
     Bench,
     Patches,
 )
 from lifestore.stepper.kernels.vectors import LANES, OWN_COLUMNS, straddle, tally
+from lifestore.tree.tile import TILE_WORDS
 
 WORDS = SIDE * LANES
 PATCHES_A_CLAIM = 64
@@ -257,3 +261,17 @@ def count_ahead(board: Patches, generations: int, populations: Array[int]) -> in
         if needs_python(board):
             break
     return done
+
+
+@entry
+def count_afresh(board: Patches, tiles: Array[int], parity: int, generations: int) -> int:
+    """The population of a root of four tiles so many generations on, or NO_ROOM for too much work."""
+    clear(board, parity)
+    for quadrant in range(4):
+        add_tile(board, offset(tiles, quadrant * TILE_WORDS), (quadrant & 1) - 1, (quadrant >> 1) - 1)
+    while board.elapsed < generations:
+        length = min(BURST, generations - board.elapsed)
+        if board.work >= board.work_limit or not step_queue(board, length):
+            return NO_ROOM
+        turn_page(board, length, board.benches[0].pairs)
+    return board.population

@@ -2,9 +2,10 @@
 
 from lifestore.native.kernel import as_words, copy_bytes, count_ones, entry, inline, kernel, offset
 from lifestore.native.layout import U32, Array
-from lifestore.stepper.kernels.sparse_layout import BLANK, ITSELF, PATCH_LEVEL, SIDE, Cells, Patches
-from lifestore.tree.kernels.numbering import fill_slots, find, number_of
-from lifestore.tree.tile import TILE_WORDS
+from lifestore.stepper.kernels.sparse_layout import BLANK, ITSELF, SIDE, Cells, Patches
+from lifestore.tree.kernels.layout import Keys
+from lifestore.tree.kernels.numbering import fill_slots, find, number_of, slot_of
+from lifestore.tree.tile import TILE_LEVEL, TILE_WORDS
 
 ROW_BITS = (1 << SIDE) - 1
 CELLS_BYTES = 2 * SIDE * SIDE // 8
@@ -80,29 +81,48 @@ def put_to_sleep(board: Patches, number: int) -> None:
     count_asleep(board, number, 1)
 
 
-@entry
-def add_tiles(
-    board: Patches, bitmaps: Array[int], chosen: Array[U32], corners: Array[int], count: int
-) -> None:
-    """Starts a blank board with some bitmaps, as if they had just appeared. `corners` holds x, y pairs."""
-    for index in range(count):
-        for quadrant in range(4):
-            words = offset(bitmaps, chosen[index] * TILE_WORDS + (quadrant >> 1) * SIDE)
-            shift, columns = (quadrant & 1) * SIDE, 0
-            for y in range(SIDE):
-                columns |= words[y] >> shift & ROW_BITS
-            if not columns:
-                continue
-            column = (corners[2 * index] >> PATCH_LEVEL) + (quadrant & 1)
-            number = add_patch(board, column, (corners[2 * index + 1] >> PATCH_LEVEL) + (quadrant >> 1))
-            if number == BLANK:
-                return
+@kernel
+def empty_places(places: Keys) -> None:
+    """The latest go first, since the way to a slot passes only earlier ones."""
+    for index in range(places.count - 1, 0, -1):
+        places.slots[slot_of(places, places.keys[index].first, places.keys[index].second)] = 0
+    places.count = 1
+
+
+@kernel
+def clear(board: Patches, parity: int) -> None:
+    empty_places(board.places)
+    board.queued = board.asleep[0] = board.asleep[1] = board.elapsed = board.work = board.is_full = 0
+    board.parity, board.population = parity, 0
+
+
+@kernel
+def add_tile(board: Patches, bitmap: Array[int], column: int, row: int) -> None:
+    """To a board that has not been stepped, as if its cells had just appeared."""
+    for quadrant in range(4):
+        words, shift, columns = offset(bitmap, (quadrant >> 1) * SIDE), (quadrant & 1) * SIDE, 0
+        for y in range(SIDE):
+            columns |= words[y] >> shift & ROW_BITS
+        number = (
+            add_patch(board, 2 * column + (quadrant & 1), 2 * row + (quadrant >> 1)) if columns else BLANK
+        )
+        if number != BLANK:
             wake(board, number)
             rows = present_rows(board, number)
             for y in range(SIDE):
                 rows[y] = words[y] >> shift
             board.patches[number].edges = edges_of(rows[0], columns, rows[SIDE - 1])
             board.population += population_of(cells_of(board, number, board.page), board.parity)
+
+
+@entry
+def add_tiles(
+    board: Patches, bitmaps: Array[int], chosen: Array[U32], corners: Array[int], count: int
+) -> None:
+    """`corners` holds x, y pairs."""
+    for index in range(count):
+        column, row = corners[2 * index] >> TILE_LEVEL, corners[2 * index + 1] >> TILE_LEVEL
+        add_tile(board, offset(bitmaps, chosen[index] * TILE_WORDS), column, row)
 
 
 @entry
