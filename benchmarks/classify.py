@@ -1,6 +1,13 @@
-"""Classifies LifeWiki's small Life patterns up to period 1,024, beside lifelib, then queries the fates."""
+"""Classifies LifeWiki's small Life patterns up to period 1,024, beside lifelib, then queries the fates.
+
+    python -m benchmarks.classify
+    python -m benchmarks.classify soups [THOUSANDS [PYTHON]]
+
+The second analyses random 16x16 soups, a thousand at a time into one store. PYTHON is another installation's.
+"""
 
 import json
+import random
 import sys
 import tempfile
 import zipfile
@@ -29,6 +36,20 @@ for path in sorted(pathlib.Path(sys.argv[1]).glob("*.rle")):
     )
 print(periodic)
 """
+
+# It prints the seconds that each folder of soups takes, without imports and parsing.
+SOUP_CALLS = """
+import pathlib, sys, time, lifestore
+call, path, *folders = sys.argv[1:]
+with lifestore.open(path) as store:
+    store["blom"].analyze()
+    for folder in folders:
+        soups = [lifestore.Universe.load(file) for file in sorted(pathlib.Path(folder).iterdir())]
+        start = time.perf_counter()
+        eval(call)
+        print(time.perf_counter() - start)
+"""
+SOUPS = 1000
 
 
 def unpack_small_life_patterns(folder: Path) -> int:
@@ -79,9 +100,46 @@ def querying(db: Path) -> Iterator[tuple[object, ...]]:
         yield arguments, measured.seconds, measured.cpu_seconds, measured.seconds / stored.seconds
 
 
-def main() -> None:
+def write_soups(folder: Path, seed: int) -> Path:
+    folder.mkdir()
+    chance = random.Random(seed)
+    for number in range(SOUPS):
+        rows = ("".join(chance.choices("bo", k=16)) for _ in range(16))
+        (folder / f"soup-{seed}-{number}.rle").write_text(f"x = 16, y = 16\n{'$'.join(rows)}!\n")
+    return folder
+
+
+def analysing_soups(folder: Path, thousands: int, python: Path) -> Iterator[tuple[object, ...]]:
+    def row(job: str, seconds: list[float]) -> tuple[object, ...]:
+        return f"`{job}`", *(round(SOUPS / time) for time in (seconds[0], seconds[-1]))
+
+    def command(db: str, *arguments: str | Path) -> float:
+        return run([python.with_name("lifestore"), "--db", folder / db, *arguments]).seconds
+
+    def analyze_all(db: str, *soups: Path) -> float:
+        command(db, "import", *soups)
+        return command(db, "analyze", "--all")
+
+    soups = [write_soups(folder / f"soups-{seed}", seed) for seed in range(thousands)]
+    command("warm.db", "analyze", "blom")
+    yield row("analyze --all", [analyze_all("each.db", some) for some in soups])
+    yield (
+        "the same, on all the thousands at once",
+        round(thousands * SOUPS / analyze_all("all.db", *soups)),
+        "",
+    )
+    for number, call in enumerate(("[store[soup].analyze() for soup in soups]", "store.analyze(soups)")):
+        timings = run([python, "-P", "-c", SOUP_CALLS, call, folder / f"{number}.db", *soups]).output
+        yield row(call, list(map(float, timings.split())))
+
+
+def main(part: str = "", thousands: str = "10", python: str = sys.executable) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        if part == "soups":
+            header = ["soups a second", "first thousand", "last thousand"]
+            print_table(header, analysing_soups(folder, int(thousands), Path(python)))
+            return
         print(f"{unpack_small_life_patterns(folder / 'patterns'):,} files\n")
         header = ["job", "seconds", "periodic", "fates proved", "times lifelib's speed"]
         print_table(header, classifying(folder, folder / "patterns"))
@@ -92,4 +150,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

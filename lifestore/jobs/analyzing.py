@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from lifestore import stopping
-from lifestore.analysis import splitting
+from lifestore.analysis import kernels, splitting
 from lifestore.analysis.derive import cycle_of
 from lifestore.analysis.limits import DEFAULT_BUDGET, DEFAULT_BUDGET_FOR_ALL, DEFAULT_GENERATIONS, Limits
 from lifestore.analysis.search import Search
@@ -91,16 +91,28 @@ def analyze(
     failures.is_many |= len(chosen) > 1
     settled, jobs = [], []
     with call.database.reading():
-        for record in {record.id: record for record in chosen}.values():
-            stopping.check()
-            with failures.of(record.name):
-                fate = fates.get(call.database, record.id)
+        for some in stopping.checked([*{record.id: record for record in chosen}.values()]):
+            for record, fate in _stored_fates(call.database, some, failures):
                 if not fate or _can_go_on(record, fate, limits, pending_only):
                     jobs.append((record, fate))
                 elif not pending_only:
                     settled.append((record, fate))
     for record, fate in chain(settled, _search(call, jobs, limits, scheduler, failures)):
         yield Analysed(record.name, record.rule, fate, len(settled) + len(jobs))
+
+
+def _stored_fates(
+    db: Database, chosen: Sequence[PatternRecord], failures: Failures
+) -> list[tuple[PatternRecord, Fate | None]]:
+    """Reads them at once or, if that fails, one by one."""
+    try:
+        found = fates.many(db, [record.id for record in chosen])
+    except Exception as error:
+        if len(chosen) > 1:
+            return [pair for record in chosen for pair in _stored_fates(db, [record], failures)]
+        failures.add(chosen[0].name, error)
+        return []
+    return [(record, found.get(record.id)) for record in chosen]
 
 
 def _can_go_on(record: PatternRecord, fate: Fate, limits: Limits, needs_more_budget: bool) -> bool:
@@ -125,9 +137,7 @@ def _search(
                 yield record, _search_here(call, record, limits, earlier)
         return
     if not scheduler:
-        library.load(
-            "lifestore.analysis.kernels"
-        )  # Otherwise every worker would compile them, on the first run.
+        library.load(kernels.__name__)  # Otherwise every worker would compile them, on the first run.
     sent = ((record, (Subject.of(db, record).first, limits, earlier)) for record, earlier in jobs)
     size = min(len(jobs) // _BATCHES_WANTED + 1, _BATCH)
     for finished in run_all(call, _find_fate, sent, scheduler=scheduler, batch=size):
