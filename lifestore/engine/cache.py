@@ -17,8 +17,9 @@ from lifestore.native.layout import pointer
 
 Ids = NDArray[np.uint32]
 
-GROWTH = (30e6, 4), (120e6, 2), (math.inf, 1.5)
+GROWTH = (8e6, 4), (30e6, 2), (math.inf, 1.4)
 """By how much an index below each size grows: fast while its memory hardly matters."""
+LEAST_GROWTH = 1.1
 SLACK = 1 << 13
 """Items that each thread may add between reaching a limit and pausing."""
 SLICE = 1 << 18
@@ -56,7 +57,7 @@ class Cache:
         pool.paid_runs = min(share // pool.run_bytes, FLOOR_RUNS)
         self.shared.spare_bytes -= pool.paid_runs * pool.run_bytes
         items = Region(item, runs * layout.RUN, huge_pages=True).array
-        pool.words, pool.pages = pointer(items), min(items.nbytes, self.bound) // layout.HUGE_PAGE
+        pool.pages = layout.Pages(pointer(items), min(items.nbytes, self.bound) // layout.HUGE_PAGE)
         return items, kept
 
     @property
@@ -66,7 +67,7 @@ class Cache:
     @property
     def used_bytes(self) -> int:
         pools = self.shared.record_pool, self.shared.quarter_pool
-        index_bytes = self.shared.buckets * sizeof(layout.Bucket)
+        index_bytes = self.shared.buckets * layout.BUCKET_BYTES
         return sum(pool.used * pool.run_bytes for pool in pools) // layout.RUN + index_bytes
 
     def has_room(self) -> bool:
@@ -74,12 +75,15 @@ class Cache:
         shared = self.shared
         if shared.full or self.entries <= shared.entry_limit:
             return not shared.full
-        affordable = self._affordable_entries()
-        if affordable < 1.2 * shared.entry_limit:
+        if (limit := self._next_entry_limit()) < LEAST_GROWTH * shared.entry_limit:
             return False
-        factor = next(factor for size, factor in GROWTH if shared.buckets * sizeof(layout.Bucket) < size)
-        self._index.grow(min(affordable, int(shared.entry_limit * factor)))
+        self._index.grow(limit)
+        self._index.foresee(self._next_entry_limit())
         return True
+
+    def _next_entry_limit(self) -> int:
+        factor = next(factor for size, factor in GROWTH if self.shared.buckets * layout.BUCKET_BYTES < size)
+        return min(self._affordable_entries(), int(self.shared.entry_limit * factor))
 
     def _affordable_entries(self) -> int:
         """How many entries the bound allows, if they go on costing what they have so far."""

@@ -95,6 +95,14 @@ def shift_right(builder: Any, word: Any, bits: Any) -> Any:
 
 
 @_operation
+def choose(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional expression that stays free of branches, for a condition that cannot be predicted."""
+    chosen = builder.select(builder.icmp_unsigned("!=", condition, condition.type(0)), if_true, if_false)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+@_operation
 def count_ones(builder: Any, word: Any) -> Any:
     return builder.ctpop(word)
 

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from lifestore.engine.kernels.goal import ask_universe as ask_universe
     from lifestore.engine.kernels.goal import crop as crop
     from lifestore.engine.kernels.goal import work as work
+    from lifestore.engine.kernels.reindexing import add_strays as add_strays
+    from lifestore.engine.kernels.reindexing import reindex as reindex
     from lifestore.engine.kernels.small_steps import advance_small as advance_small
-    from lifestore.engine.kernels.table import reindex as reindex
     from lifestore.engine.kernels.tasks import end_task as end_task
     from lifestore.engine.kernels.tasks import reschedule as reschedule
     from lifestore.engine.kernels.transfer import add_nodes as add_nodes

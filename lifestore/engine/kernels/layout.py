@@ -64,6 +64,7 @@ UNNAMED, NAMED, COUNTED = range(3)
 GROWING, AFTER_EVICTION, AFTER_PAGING = range(3)
 """Why the index is being rebuilt."""
 BUCKET_ENTRIES = 8
+BUCKET_BYTES = 64
 HUGE_PAGE = 1 << 21
 SMALL_PAGE = 1 << 12
 RUN = 64
@@ -125,6 +126,19 @@ class Bucket(Struct):
 
 
 @struct
+class Move(Struct):
+    """The old buckets from `start` to `stop` go to the `count` new ones from `first` on."""
+
+    start: int
+    stop: int
+    first: int
+    count: int
+    occasion: int
+    fills: Array[U8]  # How many entries each new bucket has.
+    strays: Array[int]  # The entries that overflow the last one.
+
+
+@struct
 class Task(Struct):
     slots: Annotated[Array[U32], 9]
     node: U32
@@ -143,13 +157,20 @@ class Logged(Struct):
 
 
 @struct
+class Pages(Struct):
+    """An array's huge pages. The first touch of one can take milliseconds, so it is made ahead of need."""
+
+    words: Array[int]
+    count: int
+    touched: int
+
+
+@struct
 class Pool(Struct):
     """The ids of one array. Those not `kept` by the last eviction are free from `cursor` on."""
 
     kept: Array[int]
-    words: Array[int]  # The array itself.
-    pages: int
-    touched_pages: int
+    pages: Pages
     run_bytes: int
     paid_runs: int  # Runs whose memory already counts against the bound.
     touched_runs: int
@@ -223,6 +244,7 @@ class Cache(Struct):
     after_constants: CacheLine
     record_pool: Pool
     quarter_pool: Pool
+    index_pages: Pages  # Up to the size that it will grow to next.
     spare_bytes: int
     full: int
     task_count: int
@@ -252,8 +274,7 @@ class Worker(Struct):
     finishing: Annotated[Array[U32], 2 * PER_STAGE]
     doubtful: Annotated[Array[U32], MOST_QUERIES]
     unsettled: Annotated[Array[U32], MOST_QUERIES]
-    id_queries: Annotated[Array[Query], MOST_QUERIES]
-    result_queries: Annotated[Array[Query], MOST_QUERIES]
+    queries: Annotated[Array[Query], 2 * MOST_QUERIES]  # Ids downwards from the middle, and results upwards.
     quarter_count: int
     quarter_queries: Annotated[Array[QuarterQuery], MOST_QUERIES]
     results_by_level: Annotated[Array[int], LEVELS]

@@ -1,8 +1,10 @@
 """Look-ups in the table, many at a time, so that their cache misses overlap."""
 
 from lifestore.engine.kernels.layout import (
-    BUCKET_ENTRIES,
     EMPTY,
+    MOST_QUERIES,
+    TASK_WORDS,
+    UNKNOWN,
     WAITING,
     Cache,
     Quarter,
@@ -11,67 +13,80 @@ from lifestore.engine.kernels.layout import (
     Wants,
     Worker,
 )
+from lifestore.engine.kernels.pools import new_record
 from lifestore.engine.kernels.squares import prefetch_quarter, prefetch_record
 from lifestore.engine.kernels.table import (
     difference,
+    find_node,
     home,
     intern_quarter,
+    is_full,
     likely_id,
     node_hash,
     node_of,
     quarter_hash,
     same_cells,
+    settle,
 )
+from lifestore.engine.kernels.tasks import start_task
 from lifestore.native.kernel import (
     atomic_load,
+    choose,
     inline,
     kernel,
     prefetch,
 )
 from lifestore.native.layout import U32, Array
 
+FEW_QUERIES = 32
+"""So few leave the memory idle, so each may as well fetch the bucket that it would overflow into."""
+
 
 @inline
-def want(cache: Cache, query: Query, north: int, south: int, link: int) -> None:
-    """Sets out a look-up. `prefetch_buckets`, `guess` and an `answer_` kernel then take a batch of them.
-
-    Each starts the memory reads that the next one needs, in a loop tight enough for them to overlap.
-    """
-    hash = node_hash(north, south)
+def want(query: Query, north: int, south: int, link: int) -> None:
+    """Sets out a look-up. `guess` and an `answer_` kernel then take a batch of them."""
     query.north, query.south, query.link = north, south, link
-    query.hash, query.bucket = hash, home(cache, hash)
 
 
 @inline
-def prefetch_buckets(cache: Cache, queries: Array[Query], count: int) -> None:
-    for i in range(count):
-        prefetch(cache.index, queries[i].bucket)
+def id_query(worker: Worker, number: int) -> Query:
+    return worker.queries[MOST_QUERIES - 1 - number]
+
+
+@inline
+def result_query(worker: Worker, number: int) -> Query:
+    return worker.queries[MOST_QUERIES + number]
 
 
 @inline
 def guess(cache: Cache, queries: Array[Query], count: int) -> None:
+    """Each pass starts the memory reads that the next needs, in a loop tight enough for them to overlap."""
+    is_narrow = count < FEW_QUERIES
     for i in range(count):
-        queries[i].found = node = likely_id(cache.index[queries[i].bucket], queries[i].hash)
+        query = queries[i]
+        query.hash = hash = node_hash(query.north, query.south)
+        query.bucket = bucket = home(cache, hash)
+        prefetch(cache.index, bucket)
+        if is_narrow:
+            prefetch(cache.index, bucket + 1)
+    for i in range(count):
+        query = queries[i]
+        bucket = cache.index[query.bucket]
+        query.found = node = likely_id(bucket, query.hash)
         prefetch_record(cache, node)
+        if not is_narrow:
+            prefetch(cache.index, query.bucket + (is_full(bucket) & (node == EMPTY)))
 
 
 @inline
-def prefetch_overflows(cache: Cache, queries: Array[Query], chosen: Array[U32], count: int) -> None:
-    for i in range(count):
-        bucket = queries[chosen[i]].bucket
-        prefetch(cache.index, bucket + (cache.index[bucket].hashes[BUCKET_ENTRIES - 1] != 0))
-
-
-@inline
-def answer_ids(cache: Cache, worker: Worker, count: int, answers: Array[U32]) -> None:
-    queries, absent = worker.id_queries, 0
+def answer_ids(cache: Cache, worker: Worker, queries: Array[Query], count: int, answers: Array[U32]) -> None:
+    absent = 0
     for i in range(count):
         query = queries[i]
         found = query.found
         wrong = difference(cache.records[found], query.north, query.south) != 0
         answers[query.link], worker.doubtful[absent] = found, i
         absent += wrong
-    prefetch_overflows(cache, queries, worker.doubtful, absent)
     for i in range(absent):
         query = queries[worker.doubtful[i]]
         answers[query.link] = node_of(cache, worker, query.north, query.south)
@@ -107,14 +122,14 @@ def answer_quarters(cache: Cache, worker: Worker, answers: Array[U32]) -> None:
 def want_square(cache: Cache, worker: Worker, wants: Wants, north: int, south: int, link: int) -> None:
     """Wants a square's id in a slot. A quarter of all squares are empty, and need no look-up."""
     cache.slots[link] = EMPTY
-    want(cache, worker.id_queries[wants.ids], north, south, link)
+    want(id_query(worker, wants.ids), north, south, link)
     wants.ids += north | south != 0
 
 
 @inline
 def want_square_result(cache: Cache, worker: Worker, wants: Wants, north: int, south: int, link: int) -> None:
     cache.slots[link] = EMPTY
-    want(cache, worker.result_queries[wants.results], north, south, link)
+    want(result_query(worker, wants.results), north, south, link)
     wants.results += north | south != 0
 
 
@@ -130,26 +145,40 @@ def want_result(cache: Cache, worker: Worker, wants: Wants, node: int, link: int
     record = cache.records[node]
     result = atomic_load(record, "result")
     pending = needs_attention(record, result, worker.now) != 0
-    cache.slots[link], worker.unsettled[wants.unsettled] = result ^ (result ^ node) & -int(pending), link
+    cache.slots[link], worker.unsettled[wants.unsettled] = choose(pending, node, result), link
     wants.unsettled += pending
+
+
+@inline
+def find_or_start(cache: Cache, worker: Worker, wants: Wants, query: Query) -> None:
+    """A new node gets its waiter before other threads can see it, which saves an atomic operation."""
+    north, south, link = query.north, query.south, query.link
+    position, node = find_node(cache, north, south, query.hash)
+    if node:
+        want_result(cache, worker, wants, node, link)
+        return
+    cache.slots[link] = UNKNOWN
+    node = new_record(cache, worker, north, south, WAITING | link)
+    settle(cache, position, node)
+    waiter = cache.tasks[link // TASK_WORDS]
+    waiter.countdown += 1
+    start_task(cache, worker, node, waiter.level - 1)
 
 
 @inline
 def answer_results(cache: Cache, worker: Worker, wants: Wants) -> None:
     """Ends look-ups as `want_result` does. Most find their node and its result, and take no branch."""
-    queries, now, doubtful = worker.result_queries, worker.now, 0
+    now, absent = worker.now, 0
     for i in range(wants.results):
-        query = queries[i]
-        record = cache.records[query.found]
+        query = result_query(worker, i)
+        node, link = query.found, query.link
+        record = cache.records[node]
         result = atomic_load(record, "result")
-        is_doubtful = difference(record, query.north, query.south) | needs_attention(record, result, now) != 0
-        cache.slots[query.link], worker.doubtful[doubtful] = result, i
-        doubtful += is_doubtful
-    prefetch_overflows(cache, queries, worker.doubtful, doubtful)
-    for i in range(doubtful):
-        query = queries[worker.doubtful[i]]
-        node = query.found
-        if difference(cache.records[node], query.north, query.south):
-            node = node_of(cache, worker, query.north, query.south)
-        cache.slots[query.link], worker.unsettled[wants.unsettled + i] = node, query.link
-    wants.unsettled += doubtful
+        is_wrong = difference(record, query.north, query.south) != 0
+        pending = needs_attention(record, result, now) != 0
+        cache.slots[link] = choose(pending, node, result)
+        worker.unsettled[wants.unsettled], worker.doubtful[absent] = link, i
+        wants.unsettled += pending & (not is_wrong)
+        absent += is_wrong
+    for i in range(absent):
+        find_or_start(cache, worker, wants, result_query(worker, worker.doubtful[absent - 1 - i]))

@@ -1,14 +1,15 @@
 """Handing out free ids, and the memory behind them."""
 
 from lifestore.engine.kernels.layout import (
+    BUCKET_BYTES,
     HUGE_PAGE,
     NEWEST_AGE,
     QUARTER_FLAG,
     RUN,
     SMALL_PAGE,
     SURVIVOR_AGE,
-    UNKNOWN,
     Cache,
+    Pages,
     Pool,
     Supply,
     Worker,
@@ -19,24 +20,43 @@ from lifestore.native.kernel import (
     fetch_add,
     inline,
     kernel,
+    prefetch,
     trailing_zeros,
 )
 
+IDLE_PAGES = 3
+ENTRIES_PER_TOUCH = 1 << 15
+
 
 @kernel
-def touch_ahead(pool: Pool, pages: int) -> bool:
-    """Takes the fault of a huge page that will soon be needed, which can last milliseconds.
-
-    That spares other threads from all waiting for the same page, and gives an idle one something to do.
-    """
-    page, current = pool.touched_pages, pool.cursor * pool.run_bytes // HUGE_PAGE
-    if not current or page > current + pages or page >= pool.pages:
+def touch_page(pages: Pages, first: int, last: int) -> bool:
+    """Takes the fault of the next page in a range. False if there is none."""
+    touched = pages.touched
+    page = max(touched, first)
+    if page > last or page >= pages.count:
         return False
-    target = max(page, current + 1)
-    if compare_exchange(pool, "touched_pages", page, target + 1) == page and target < pool.pages:
-        for word in range(target * HUGE_PAGE // 8, (target + 1) * HUGE_PAGE // 8, SMALL_PAGE // 8):
-            compare_exchange(pool.words, word, 0, 0)
+    if compare_exchange(pages, "touched", touched, page + 1) == touched:
+        for word in range(page * HUGE_PAGE // 8, (page + 1) * HUGE_PAGE // 8, SMALL_PAGE // 8):
+            compare_exchange(pages.words, word, 0, 0)
     return True
+
+
+@inline
+def touch_ahead(pool: Pool, pages: int) -> bool:
+    """Spares the other threads from all waiting for the same page."""
+    current = pool.cursor * pool.run_bytes // HUGE_PAGE
+    return current > 0 and touch_page(pool.pages, current + 1, current + pages)
+
+
+@kernel
+def prepare_memory(cache: Cache) -> bool:
+    """What an idle thread can do for the others. False if there was nothing."""
+    if touch_ahead(cache.record_pool, IDLE_PAGES) or touch_ahead(cache.quarter_pool, IDLE_PAGES):
+        return True
+    # In step with the entries, so that little is wasted if the run ends before the index grows.
+    entries_left = cache.entry_limit - cache.record_pool.used - cache.quarter_pool.used
+    last = cache.index_pages.count - entries_left // ENTRIES_PER_TOUCH
+    return touch_page(cache.index_pages, cache.buckets * BUCKET_BYTES // HUGE_PAGE + 1, last)
 
 
 @kernel
@@ -65,10 +85,11 @@ def take_id(cache: Cache, worker: Worker, pool: Pool, supply: Supply) -> int:
 
 
 @inline
-def new_record(cache: Cache, worker: Worker, north: int, south: int) -> int:
+def new_record(cache: Cache, worker: Worker, north: int, south: int, result: int) -> int:
     node = take_id(cache, worker, cache.record_pool, worker.records)
     record = cache.records[node]
-    record.north, record.south, record.result = north, south, UNKNOWN
+    record.north, record.south, record.result = north, south, result
+    prefetch(cache.records, node + RUN // 4)  # Or the next atomic operation would wait for fresh memory.
     record.age, record.worth, record.named, record.asked = worker.now, worker.now, 0, 0
     return node
 

@@ -11,7 +11,7 @@ task goes on to its next stage when all of that has arrived. `rounds` runs them 
 
 from lifestore.engine.kernels.base_case import want_centre_quarter
 from lifestore.engine.kernels.layout import EMPTY, GAVE_UP, STUB, TASK_WORDS, Cache, Task, Wants, Worker
-from lifestore.engine.kernels.lookups import want, want_result, want_square, want_square_result
+from lifestore.engine.kernels.lookups import id_query, want, want_result, want_square, want_square_result
 from lifestore.engine.kernels.squares import between, centre_of, children, east_of, pair, west_of
 from lifestore.native.kernel import as_words, inline, kernel, offset
 from lifestore.tree.tile import TILE_LEVEL
@@ -106,6 +106,6 @@ def split_without_time(cache: Cache, worker: Worker, number: int, queued: int) -
         else:
             nw, ne, sw, se = records[block[0]], records[block[1]], records[block[4]], records[block[5]]
             north, south = centre_of(nw, ne, sw, se)
-            want(cache, worker.id_queries[queued], north, south, slot)
+            want(id_query(worker, queued), north, south, slot)
             queued += 1
     return queued

@@ -14,6 +14,7 @@ from lifestore.engine.kernels.layout import (
     LANES,
     LOG_SIZE,
     LOWEST_LOGGED_LEVEL,
+    MOST_QUERIES,
     MOST_WEIGHED_COST,
     NEWEST_AGE,
     PER_STAGE,
@@ -34,7 +35,7 @@ from lifestore.engine.kernels.lookups import (
     answer_quarters,
     answer_results,
     guess,
-    prefetch_buckets,
+    result_query,
     want,
 )
 from lifestore.engine.kernels.recursion import (
@@ -48,7 +49,16 @@ from lifestore.engine.kernels.recursion import (
 )
 from lifestore.engine.kernels.squares import has_stub_child
 from lifestore.engine.kernels.tasks import await_result, pop, publish, push
-from lifestore.native.kernel import atomic_load, fetch_add, inline, kernel, leading_zeros, local, offset
+from lifestore.native.kernel import (
+    atomic_load,
+    choose,
+    fetch_add,
+    inline,
+    kernel,
+    leading_zeros,
+    local,
+    offset,
+)
 from lifestore.native.layout import U32, Array
 
 no_wants = local(Wants)
@@ -121,21 +131,18 @@ def want_short_jumps(cache: Cache, worker: Worker, asking: int, results: int) ->
             for slot in range(4):
                 if task.slots[slot]:
                     key = short_jump_key(cache, task.slots[slot], task.level - 1)
-                    want(cache, worker.result_queries[results], key, SHORT_JUMP, number * TASK_WORDS + slot)
+                    want(result_query(worker, results), key, SHORT_JUMP, number * TASK_WORDS + slot)
                     results += 1
-    prefetch_buckets(cache, offset(worker.result_queries, first), results - first)
-    guess(cache, offset(worker.result_queries, first), results - first)
+    guess(cache, offset(worker.queries, MOST_QUERIES + first), results - first)
     return results
 
 
 @inline
 def look_up(cache: Cache, worker: Worker, wants: Wants) -> None:
     """Answers the wants for ids, and starts the memory reads of those for results."""
-    prefetch_buckets(cache, worker.id_queries, wants.ids)
-    prefetch_buckets(cache, worker.result_queries, wants.results)
-    guess(cache, worker.id_queries, wants.ids)
-    guess(cache, worker.result_queries, wants.results)
-    answer_ids(cache, worker, wants.ids, cache.slots)
+    queries = offset(worker.queries, MOST_QUERIES - wants.ids)
+    guess(cache, queries, wants.ids + wants.results)
+    answer_ids(cache, worker, queries, wants.ids, cache.slots)
     if worker.quarter_count:
         answer_quarters(cache, worker, cache.slots)
     if wants.has_short_jumps:
@@ -170,7 +177,7 @@ def wait_for_results(cache: Cache, worker: Worker, wants: Wants) -> None:
             record.age, record.worth = now, min(record.worth + now - record.age + REUSE_BONUS, NEWEST_AGE)
         result = atomic_load(record, "result")
         missing = result >> 31
-        cache.slots[link], worker.unsettled[unknown] = result ^ (result ^ node) & -missing, link
+        cache.slots[link], worker.unsettled[unknown] = choose(missing, node, result), link
         cache.tasks[link // TASK_WORDS].countdown += missing
         unknown += missing
     for i in range(wants.asking):

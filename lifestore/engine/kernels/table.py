@@ -1,28 +1,27 @@
 """Hash-consing: the id of a node or quarter with given content. Threads share the table without locks."""
 
 from lifestore.engine.kernels.layout import (
-    AFTER_PAGING,
     BUCKET_ENTRIES,
     EMPTY,
-    GROWING,
     QUARTER_BYTES,
     QUARTER_FLAG,
     QUARTER_WORDS,
+    UNKNOWN,
     Bucket,
     Cache,
     Quarter,
     Record,
     Worker,
 )
-from lifestore.engine.kernels.pools import is_kept, new_record, take_id
+from lifestore.engine.kernels.pools import new_record, take_id
 from lifestore.engine.kernels.squares import east_of, quarter_at
 from lifestore.native.kernel import (
     as_words,
     atomic_load,
     atomic_store,
+    choose,
     compare_exchange,
     copy_bytes,
-    entry,
     folded_product,
     inline,
     kernel,
@@ -30,7 +29,6 @@ from lifestore.native.kernel import (
     relax,
     trailing_zeros,
 )
-from lifestore.native.layout import Array
 from lifestore.tree.kernels.numbering import MIX_FIRST, MIX_SECOND
 
 MIX_AGAIN = 0x1E3779B97F4A7C15
@@ -68,7 +66,12 @@ def home(cache: Cache, hash: int) -> int:
 def likely_id(bucket: Bucket, hash: int) -> int:
     """The first id with this hash, or EMPTY. Takes no branch."""
     lanes = matching_lanes(bucket.hashes, 0, hash)
-    return bucket.ids[trailing_zeros(lanes | 1 << BUCKET_ENTRIES - 1)] & -int(lanes != 0)
+    return choose(lanes, bucket.ids[trailing_zeros(lanes | 1 << BUCKET_ENTRIES - 1)], EMPTY)
+
+
+@inline
+def is_full(bucket: Bucket) -> bool:
+    return bucket.hashes[BUCKET_ENTRIES - 1] != 0
 
 
 @inline
@@ -111,18 +114,13 @@ def difference(record: Record, north: int, south: int) -> int:
 
 
 @inline
-def intern_node(cache: Cache, worker: Worker, north: int, south: int, spare: int) -> int:
-    """Finds a node that is not empty or adds it, as the record `spare` if that is not EMPTY."""
-    hash = node_hash(north, south)
+def find_node(cache: Cache, north: int, south: int, hash: int) -> tuple[int, int]:
+    """Like `claim`, for the entry of a node that is not empty."""
     position = home(cache, hash) * BUCKET_ENTRIES
     while True:
         position, node = claim(cache, hash, position)
-        if not node:
-            node = spare or new_record(cache, worker, north, south)
-            settle(cache, position, node)
-            return node
-        if not difference(cache.records[node], north, south):
-            return node
+        if not node or not difference(cache.records[node], north, south):
+            return position, node
         position += 1
 
 
@@ -143,30 +141,11 @@ def intern_quarter(cache: Cache, worker: Worker, cells: Quarter, hash: int) -> i
 
 @kernel
 def node_of(cache: Cache, worker: Worker, north: int, south: int) -> int:
-    """One node at once, where a round's look-up did not find it, or outside a round."""
-    return intern_node(cache, worker, north, south, EMPTY) if north | south else EMPTY
-
-
-@inline
-def is_current(cache: Cache, hash: int, item: int, occasion: int) -> bool:
-    """A node that has been paged out leaves an entry behind, under the hash of the children that it had."""
-    if not is_kept(cache, item):
-        return False
-    if occasion != AFTER_PAGING or item & QUARTER_FLAG:
-        return True
-    return node_hash(cache.records[item].north, cache.records[item].south) == hash
-
-
-@entry
-def reindex(cache: Cache, old: Array[Bucket], occasion: int, start: int, stop: int) -> None:
-    """Moves the entries of a range of old buckets into the index, which may be the same memory."""
-    for number in range(start, stop):
-        source = old[number]
-        for lane in range(trailing_zeros(matching_lanes(source.hashes, 0, 0) | 1 << BUCKET_ENTRIES)):
-            hash, item = source.hashes[lane], source.ids[lane]
-            source.hashes[lane] = source.ids[lane] = 0
-            if occasion == GROWING or is_current(cache, hash, item, occasion):
-                position, held = claim(cache, hash, home(cache, hash) * BUCKET_ENTRIES)
-                while held:
-                    position, held = claim(cache, hash, position + 1)
-                settle(cache, position, item)
+    """Finds or adds one node at once."""
+    if not north | south:
+        return EMPTY
+    position, node = find_node(cache, north, south, node_hash(north, south))
+    if not node:
+        node = new_record(cache, worker, north, south, UNKNOWN)
+        settle(cache, position, node)
+    return node

@@ -18,7 +18,7 @@ from lifestore.engine.kernels.layout import (
     Task,
     Worker,
 )
-from lifestore.engine.kernels.pools import touch_ahead
+from lifestore.engine.kernels.pools import prepare_memory
 from lifestore.engine.kernels.squares import prefetch_children, west_of
 from lifestore.native.kernel import (
     atomic_load,
@@ -71,9 +71,20 @@ def publish(cache: Cache, worker: Worker, task: Task, value: int, cost: int) -> 
     waiting = exchange(cache.records[task.record], "result", value)
     task.stage = FREE
     while waiting != UNKNOWN:
-        link = waiting - WAITING
+        link = waiting & ~WAITING
         waiting = cache.slots[link]
         deliver(cache, worker, link, value, cost if waiting == UNKNOWN else 0)
+
+
+@inline
+def start_task(cache: Cache, worker: Worker, wanted: int, level: int) -> None:
+    record, number = cache.records[wanted], pop(worker.ready[FREE])
+    task = cache.tasks[number]
+    prefetch_children(cache, record.north, record.south)
+    task.node = west_of(record.north) if record.south == SHORT_JUMP else wanted
+    task.record, task.level, task.countdown = wanted, level, 0
+    task.stage = stage = BASE if level == TILE_LEVEL else SPLIT
+    push(worker.ready[stage], number)
 
 
 @inline
@@ -87,13 +98,7 @@ def await_result(cache: Cache, worker: Worker, link: int, level: int) -> None:
         seen = compare_exchange(record, "result", expected, WAITING | link)
         if seen == expected:
             if seen == UNKNOWN:
-                prefetch_children(cache, record.north, record.south)
-                started = pop(worker.ready[FREE])
-                task = cache.tasks[started]
-                task.node = west_of(record.north) if record.south == SHORT_JUMP else wanted
-                task.record, task.level, task.countdown = wanted, level, 0
-                task.stage = stage = BASE if level == TILE_LEVEL else SPLIT
-                push(worker.ready[stage], started)
+                start_task(cache, worker, wanted, level)
             return
     deliver(cache, worker, link, seen, 0)
 
@@ -140,7 +145,7 @@ def offer_work(cache: Cache, worker: Worker) -> None:
 @kernel
 def find_work(cache: Cache, worker: Worker) -> bool:
     """Waits for another thread's offer. The first to wait is the most patient. False if none came."""
-    if touch_ahead(cache.record_pool, 3) or touch_ahead(cache.quarter_pool, 3):
+    if prepare_memory(cache):
         return True
     spins = IDLE_SPINS >> 5 if fetch_add(cache, "hungry", 1) else IDLE_SPINS
     while spins and not atomic_load(cache.offered, "count") and not atomic_load(cache, "pause"):

@@ -8,6 +8,7 @@ from lifestore.engine.kernels.layout import (
     QUARTER_FLAG,
     QUARTER_SIDE,
     STUB,
+    UNKNOWN,
     UNNAMED,
     Cache,
     Record,
@@ -18,13 +19,12 @@ from lifestore.engine.kernels.lookups import (
     answer_quarters,
     guess,
     next_quarter,
-    prefetch_buckets,
     want,
     want_quarter,
 )
 from lifestore.engine.kernels.pools import new_record
 from lifestore.engine.kernels.squares import east_of, pair, prefetch_children, west_of
-from lifestore.engine.kernels.table import intern_node
+from lifestore.engine.kernels.table import find_node, node_hash, settle
 from lifestore.native.kernel import as_words, entry, inline, kernel, offset
 from lifestore.native.layout import U16, U32, Array
 from lifestore.tree.kernels.layout import Keys, Nodes
@@ -62,7 +62,7 @@ def add_nodes(
 ) -> None:
     """The first `stubs` become stubs. The others are in order of rising levels."""
     for i in range(stubs):
-        ids[numbers[i]] = new_record(cache, worker, EMPTY, STUB)
+        ids[numbers[i]] = new_record(cache, worker, EMPTY, STUB, UNKNOWN)
     first = stubs
     while first < count:
         some, size = offset(numbers, first), 1
@@ -71,10 +71,9 @@ def add_nodes(
             size += 1
         children = find_children(cache, worker, batch, some, size, ids)
         for i in range(size):
-            want(cache, worker.id_queries[i], children[2 * i], children[2 * i + 1], some[i])
-        prefetch_buckets(cache, worker.id_queries, size)
-        guess(cache, worker.id_queries, size)
-        answer_ids(cache, worker, size, ids)
+            want(worker.queries[i], children[2 * i], children[2 * i + 1], some[i])
+        guess(cache, worker.queries, size)
+        answer_ids(cache, worker, worker.queries, size, ids)
         first += size
     for i in range(count):
         cache.records[ids[numbers[i]]].named = COUNTED
@@ -97,7 +96,9 @@ def fill_stubs(
             cache.records[stubs[i]],
         )
         record.north, record.south = children[0], children[1]
-        intern_node(cache, worker, record.north, record.south, stubs[i])
+        position, twin = find_node(cache, record.north, record.south, node_hash(record.north, record.south))
+        if not twin:
+            settle(cache, position, stubs[i])
 
 
 @inline
