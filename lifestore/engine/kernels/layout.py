@@ -272,7 +272,7 @@ class Worker(Struct):
     grandchildren: Annotated[Array[U32], 16]
     asking: Annotated[Array[U32], 2 * PER_STAGE]
     finishing: Annotated[Array[U32], 2 * PER_STAGE]
-    doubtful: Annotated[Array[U32], MOST_QUERIES]
+    doubtful: Annotated[Array[U32], 2 * MOST_QUERIES]
     unsettled: Annotated[Array[U32], MOST_QUERIES]
     queries: Annotated[Array[Query], 2 * MOST_QUERIES]  # Ids downwards from the middle, and results upwards.
     quarter_count: int

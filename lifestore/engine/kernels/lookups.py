@@ -59,7 +59,7 @@ def result_query(worker: Worker, number: int) -> Query:
 
 
 @inline
-def guess(cache: Cache, queries: Array[Query], count: int) -> None:
+def guess(cache: Cache, worker: Worker, queries: Array[Query], count: int) -> None:
     """Each pass starts the memory reads that the next needs, in a loop tight enough for them to overlap."""
     is_narrow = count < FEW_QUERIES
     for i in range(count):
@@ -69,13 +69,22 @@ def guess(cache: Cache, queries: Array[Query], count: int) -> None:
         prefetch(cache.index, bucket)
         if is_narrow:
             prefetch(cache.index, bucket + 1)
+    overflowed = 0
     for i in range(count):
         query = queries[i]
-        bucket = cache.index[query.bucket]
+        number = query.bucket
+        bucket = cache.index[number]
         query.found = node = likely_id(bucket, query.hash)
         prefetch_record(cache, node)
-        if not is_narrow:
-            prefetch(cache.index, query.bucket + (is_full(bucket) & (node == EMPTY)))
+        goes_on = is_full(bucket) & (node == EMPTY)
+        prefetch(cache.index, number + goes_on)
+        worker.doubtful[overflowed] = i
+        overflowed += goes_on
+    for i in range(overflowed):
+        query = queries[worker.doubtful[i]]
+        query.found = node = likely_id(cache.index[query.bucket + 1], query.hash)
+        prefetch_record(cache, node)
+        prefetch(cache.index, query.bucket + 2)
 
 
 @inline

@@ -133,7 +133,7 @@ def want_short_jumps(cache: Cache, worker: Worker, asking: int, results: int) ->
                     key = short_jump_key(cache, task.slots[slot], task.level - 1)
                     want(result_query(worker, results), key, SHORT_JUMP, number * TASK_WORDS + slot)
                     results += 1
-    guess(cache, offset(worker.queries, MOST_QUERIES + first), results - first)
+    guess(cache, worker, offset(worker.queries, MOST_QUERIES + first), results - first)
     return results
 
 
@@ -141,7 +141,7 @@ def want_short_jumps(cache: Cache, worker: Worker, asking: int, results: int) ->
 def look_up(cache: Cache, worker: Worker, wants: Wants) -> None:
     """Answers the wants for ids, and starts the memory reads of those for results."""
     queries = offset(worker.queries, MOST_QUERIES - wants.ids)
-    guess(cache, queries, wants.ids + wants.results)
+    guess(cache, worker, queries, wants.ids + wants.results)
     answer_ids(cache, worker, queries, wants.ids, cache.slots)
     if worker.quarter_count:
         answer_quarters(cache, worker, cache.slots)

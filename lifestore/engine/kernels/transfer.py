@@ -72,7 +72,7 @@ def add_nodes(
         children = find_children(cache, worker, batch, some, size, ids)
         for i in range(size):
             want(worker.queries[i], children[2 * i], children[2 * i + 1], some[i])
-        guess(cache, worker.queries, size)
+        guess(cache, worker, worker.queries, size)
         answer_ids(cache, worker, worker.queries, size, ids)
         first += size
     for i in range(count):
