@@ -10,10 +10,11 @@ from sqlalchemy import Connection, delete, select
 from lifestore.errors import InputError, LimitError, NotFoundError
 from lifestore.state import Metadata, State
 from lifestore.store import records, shapes, snapshots
+from lifestore.store.connections import driver_of
 from lifestore.store.database import Database
 from lifestore.store.records import PatternRecord as PatternRecord
 from lifestore.store.records import encodable
-from lifestore.store.rows import insert, listed, next_id, pack
+from lifestore.store.rows import batches, insert, listed, next_id, pack
 from lifestore.store.schema import patterns
 from lifestore.store.snapshots import Snapshot
 from lifestore.tree.geometry import Box, bounding_box
@@ -22,6 +23,7 @@ from lifestore.tree.shape import fingerprint
 MAX_LABEL_LENGTH = 1000
 """In characters, for names and tags."""
 
+_NEWCOMERS_PER_STATEMENT = 256
 _SUFFIX = re.compile(r"(?<=.)~[1-9][0-9]*\Z")
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f]")
 
@@ -57,7 +59,7 @@ def add_many(db: Database, newcomers: Sequence[NewPattern]) -> list[tuple[Patter
     # A stub comes from a store, and its fingerprint with it.
     fingerprints = [each.state.root.content and fingerprint(each.state.root, each.box) for each in newcomers]
     with db.writing() as connection:
-        namesakes = _Namesakes(connection, [newcomer.name for newcomer in newcomers])
+        namesakes = _Namesakes(connection, newcomers)
         outcomes = [namesakes.place(newcomer) for newcomer in newcomers]
         namesakes.write()
         # A duplicate's snapshot is saved too: that brings back a pattern which damage has taken.
@@ -69,23 +71,23 @@ def add_many(db: Database, newcomers: Sequence[NewPattern]) -> list[tuple[Patter
 
 
 class _Namesakes:
-    """The patterns that some names, with any suffix, could clash with, and the changes to make to them."""
+    """The patterns that have a newcomer's name, or its cells and a like name, and the changes to them."""
 
-    def __init__(self, connection: Connection, names: Iterable[str]) -> None:
+    def __init__(self, connection: Connection, newcomers: Sequence[NewPattern]) -> None:
         self._connection = connection
         self._first_new_id = self._next_id = next_id(connection, patterns)
         self._by_identity: dict[tuple[str, str, int, bytes], PatternRecord] = {}
         self._by_name: dict[str, PatternRecord] = {}
         self._last_suffix: dict[str, int] = {}
         self._changed: dict[int, PatternRecord] = {}
-        rows = connection.exec_driver_sql(
-            "SELECT patterns.* FROM json_each(?1) CROSS JOIN patterns ON name = value UNION ALL "
-            "SELECT patterns.* FROM json_each(?1) CROSS JOIN patterns"
-            " ON name >= value || '~1' AND name < value || '~:'",
-            (json.dumps(list({_stem(name) for name in names})),),
-        ).all()
-        for row in rows:
-            self._note(records.from_row(row))
+        for some in batches(newcomers, _NEWCOMERS_PER_STATEMENT):
+            rows = connection.exec_driver_sql(
+                f"SELECT patterns.* FROM (VALUES {','.join(['(?,?,?)'] * len(some))}) CROSS JOIN patterns"
+                " ON name = column1 OR digest = column2 AND +name BETWEEN column3 AND column3 || '~:'",
+                tuple(key for new in some for key in (new.name, new.state.root.digest, _stem(new.name))),
+            ).all()
+            for row in rows:
+                self._note(records.from_row(row))
 
     def place(self, newcomer: NewPattern) -> tuple[PatternRecord, bool]:
         name, state, metadata, tags, box = newcomer
@@ -117,11 +119,21 @@ class _Namesakes:
         self._by_name[record.name] = self._by_identity[_stem(record.name), *_universe(record)] = record
 
     def _free(self, name: str) -> str:
-        while name in self._by_name:
-            stem = _stem(name)
-            suffix = self._last_suffix[stem] = self._last_suffix.get(stem, 1) + 1
-            name = f"{stem}~{suffix}"
-        return name
+        """The suffix comes after one that is taken. Doubling and halving find it among any number."""
+        if name not in self._by_name:
+            return name
+        stem, step = _stem(name), 1
+        last = self._last_suffix.get(stem, 1)
+        while self._is_taken(f"{stem}~{last + step}"):
+            last, step = last + step, 2 * step
+        while step := step // 2:
+            last += step * self._is_taken(f"{stem}~{last + step}")
+        self._last_suffix[stem] = last + 1
+        return f"{stem}~{last + 1}"
+
+    def _is_taken(self, name: str) -> bool:
+        sql = "SELECT 1 FROM patterns WHERE name = ?"
+        return name in self._by_name or bool(driver_of(self._connection).execute(sql, (name,)).fetchall())
 
 
 def _universe(record: PatternRecord) -> tuple[str, int, bytes]:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from lifestore.errors import InputError, LimitError, NotFoundError
 from lifestore.state import Metadata
-from lifestore.store import catalogue, fates, speeds
+from lifestore.store import catalogue, fates, records, speeds
 from lifestore.store.catalogue import NewPattern
 from lifestore.store.database import Database
 from lifestore.store.fates import Fate
@@ -210,3 +210,13 @@ def test_commands_that_find_nothing_make_no_store(path):
     for command in (["remove", "x"], ["rename", "x", "y"], ["tag", "x", "y"], ["backup", f"{path}.copy"]):
         assert lifestore(*command).exit_code == 1
     assert list(path.parent.glob(f"{path.name}*")) == []
+
+
+def test_a_pattern_is_added_without_reading_its_namesakes(db, monkeypatch):
+    states = [state([(x, 0)]) for x in range(100)]
+    catalogue.add_many(db, [NewPattern("dot", each) for each in states[:70]])
+    read, from_row = [], records.from_row
+    monkeypatch.setattr(records, "from_row", lambda row: read.append(row) or from_row(row))
+    names = [catalogue.add(db, "dot", each, Metadata())[0].name for each in states]
+    assert names == ["dot", *(f"dot~{number}" for number in range(2, 101))]
+    assert len(read) <= 2 * len(states)
