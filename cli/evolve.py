@@ -14,7 +14,7 @@ from lifestore.integers import abbreviate, to_text
 from lifestore.stopping import HeldSignals
 
 if TYPE_CHECKING:
-    from lifestore import Outcome, Store
+    from lifestore import Outcome
 
 
 @click.command("evolve")
@@ -26,9 +26,7 @@ if TYPE_CHECKING:
 @options.format_option
 @options.evolving_options
 @options.json_option
-@options.pass_store
 def command(
-    store: Store,
     source: str,
     to: str | None,
     by: int | None,
@@ -53,21 +51,28 @@ def command(
         raise click.UsageError("--json and -o - cannot share standard output.")
     if format and path is None:
         raise click.UsageError("--format is for the file of -o.")
-    destination = None if path is None else store.destination(output.target(path, format), format)
-    pattern = store.pattern(source, rule)
-    with HeldSignals(stop := Event()):
-        outcome = pattern.evolve(to, by=by, stop=stop)
-        report(outcome, as_json, as_note=path == "-")
-    click.get_current_context().ensure_object(Ending).never_freed += pattern, outcome
-    if not outcome.complete:
-        raise Stopped
-    if destination:
-        try:
-            destination.write(outcome.universe.state, pattern.metadata)
-        except LimitError as error:
-            raise LimitError(
-                f"{error}. The run is stored, so `lifestore export` need not repeat it"
-            ) from error
+    from lifestore.api.early import beginning
+
+    with (
+        options.chosen_settings() as settings,
+        beginning(source, rule, to or f"+{to_text(by or 0)}", **settings) as begun,
+        options.store_with(settings) as store,
+    ):
+        destination = None if path is None else store.destination(output.target(path, format), format)
+        pattern = store.pattern(begun, rule)
+        with HeldSignals(stop := Event()):
+            outcome = pattern.evolve(to, by=by, stop=stop)
+            report(outcome, as_json, as_note=path == "-")
+        click.get_current_context().ensure_object(Ending).never_freed += pattern, outcome
+        if not outcome.complete:
+            raise Stopped
+        if destination:
+            try:
+                destination.write(outcome.universe.state, pattern.metadata)
+            except LimitError as error:
+                raise LimitError(
+                    f"{error}. The run is stored, so `lifestore export` need not repeat it"
+                ) from error
 
 
 def report(outcome: Outcome, as_json: bool, as_note: bool = False) -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -90,17 +90,27 @@ def _open_store(ctx: click.Context, **settings: Any) -> Store:
     return Store(ctx.find_root().params.get("db"), **settings)
 
 
+@contextmanager
+def chosen_settings() -> Iterator[dict[str, Any]]:
+    """What `evolving_options` have set."""
+    settings = click.get_current_context().meta.get("settings", {})
+    # Each call to the API has the time limit. This bounds the rest too, such as reading a file.
+    with stopping.deadline(settings.get("time_limit", inf) + _SECONDS_OVER):
+        yield settings
+
+
+def store_with(settings: dict[str, Any]) -> Store:
+    ctx = click.get_current_context()
+    ctx.call_on_close(output.progress_bar.clear)
+    return _open_store(ctx, progress=output.progress_bar.show_run, **settings)
+
+
 def pass_store(command: Command) -> Command:
-    """Passes the open store, set up by `evolving_options`, as the first argument."""
+    """Passes the open store as the first argument."""
 
     @functools.wraps(command)
     def with_store(**arguments: Any) -> Any:
-        ctx = click.get_current_context()
-        ctx.call_on_close(output.progress_bar.clear)
-        settings = ctx.meta.get("settings", {})
-        # Each call to the API has the time limit. This bounds the rest too, such as reading a file.
-        whole = stopping.deadline(settings.get("time_limit", inf) + _SECONDS_OVER)
-        with whole, _open_store(ctx, progress=output.progress_bar.show_run, **settings) as store:
+        with chosen_settings() as settings, store_with(settings) as store:
             return command(store, **arguments)
 
     return with_store

@@ -13,8 +13,7 @@ from lifestore.cli.filters import filter_options
 from lifestore.errors import InputError
 
 if TYPE_CHECKING:
-    from lifestore import Pattern, Store
-    from lifestore.api.store import Columns
+    from lifestore import Columns, Pattern, Store
 
 
 def _parse_range(text: str) -> tuple[str, str, int]:

@@ -12,7 +12,7 @@ from lifestore.errors import InputError
 from lifestore.integers import to_text
 
 if TYPE_CHECKING:
-    from lifestore.api.store import Columns
+    from lifestore import Columns
 
 BOX_PARTS = "x", "y", "width", "height"
 FIELDS = "name", "rule", "generation", "population", "bbox", *BOX_PARTS, "digest", "origin", "background"

@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from lifestore.jobs.analyzing import Analysed as Analysed
     from lifestore.jobs.importing import ImportReport as ImportReport
     from lifestore.jobs.querying import NoAnswer as NoAnswer
-    from lifestore.queries.answers import Answer as Answer
+    from lifestore.queries.columns import Answer as Answer
+    from lifestore.queries.columns import Columns as Columns
     from lifestore.queries.identifying import Identity as Identity
     from lifestore.rules import Rule as Rule
     from lifestore.rules import parse_rule as parse_rule
@@ -54,7 +55,7 @@ _EXPORTS = {
     "jobs.analyzing": "Analysed",
     "jobs.importing": "ImportReport",
     "jobs.querying": "NoAnswer",
-    "queries.answers": "Answer",
+    "queries.columns": "Answer Columns",
     "queries.identifying": "Identity",
     "rules": "Rule parse_rule",
     "state": "Metadata",

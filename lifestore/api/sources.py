@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 
 from lifestore import patterns
+from lifestore.api.early import Begun
 from lifestore.api.universe import Universe
 from lifestore.errors import NotFoundError
 from lifestore.queries.answers import Subject
@@ -21,13 +22,11 @@ _LONGEST_RULE_SUFFIX = 24
 
 
 def find(
-    db: Database, source: str | os.PathLike[str] | Universe | Subject, rule: Rule | None = None
+    db: Database, source: str | os.PathLike[str] | Begun | Universe | Subject, rule: Rule | None = None
 ) -> Subject:
     """`rule` makes a new pattern from the source's first generation."""
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_file(source)):
-        if isinstance(source, str) and (catalogue.find(db, source) or source in patterns.names()):
-            logging.getLogger("lifestore").info("Reading the file %r, which hides a pattern's name.", source)
-        return _read(os.fspath(source), rule)
+    if isinstance(source, os.PathLike | Begun) or (isinstance(source, str) and _is_file(source)):
+        return _read(db, source, rule)
     if isinstance(source, Universe):
         source = Subject("untitled", source.state)
     subject = source if isinstance(source, Subject) else _look_up(db, source)
@@ -39,10 +38,14 @@ def _is_file(source: str) -> bool:
     return source == "-" or (os.path.exists(source) and not os.path.isdir(source))
 
 
-def _read(path: str, rule: Rule | None) -> Subject:
+def _read(db: Database, file: str | os.PathLike[str] | Begun, rule: Rule | None) -> Subject:
     from lifestore.formats import file_names, reading
 
-    return Subject(file_names.default_name(path), *reading.read_file(path, rule))
+    path = file.path if isinstance(file, Begun) else file
+    if isinstance(path, str) and (catalogue.find(db, path) or path in patterns.names()):
+        logging.getLogger("lifestore").info("Reading the file %r, which hides a pattern's name.", path)
+    content = (file.state, file.metadata) if isinstance(file, Begun) else reading.read_file(path, rule)
+    return Subject(file_names.default_name(os.fspath(path)), *content)
 
 
 def _look_up(db: Database, name: str) -> Subject:

@@ -22,6 +22,7 @@ from lifestore.api.arguments import (
     optional_rule,
     several,
 )
+from lifestore.api.early import Begun
 from lifestore.api.pattern import Outcome, Pattern, analyzing, carry_on
 from lifestore.api.universe import Universe
 from lifestore.errors import InputError
@@ -31,8 +32,7 @@ from lifestore.jobs.failures import Failures
 from lifestore.jobs.querying import NoAnswer, Points, Question
 from lifestore.queries.answers import Subject
 from lifestore.queries.call import CallContext
-from lifestore.queries.columns import FIELDS, Answer, checked_fields
-from lifestore.queries.columns import Columns as Columns
+from lifestore.queries.columns import FIELDS, Answer, Columns, checked_fields
 from lifestore.rules import Rule
 from lifestore.state import Metadata
 from lifestore.store import catalogue, runs
@@ -108,12 +108,15 @@ class Store:
         """A file, `-` for standard input, a stored name, a bundled name, an apgcode or a universe."""
         return self.pattern(source)
 
-    def pattern(self, source: Source, rule: Rule | str | None = None) -> Pattern:
+    def pattern(self, source: Source | Begun, rule: Rule | str | None = None) -> Pattern:
         """`store[source]`, or with `rule` a new pattern: the source's first generation under that rule."""
         if isinstance(source, Pattern) and optional_rule(rule) in (None, source.rule):
             return source
         wanted = source.subject if isinstance(source, Pattern) else source
-        return Pattern(self.database, self.settings, sources.find(self.database, wanted, optional_rule(rule)))
+        settings = self.settings
+        if isinstance(source, Begun) and source.head_start:
+            settings = settings._replace(head_start=source.head_start.take)
+        return Pattern(self.database, settings, sources.find(self.database, wanted, optional_rule(rule)))
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and catalogue.find(self.database, name) is not None

@@ -29,9 +29,10 @@ NAME_BYTES = 100
 
 
 class Bridge:
-    def __init__(self, cache: Cache, worker: layout.Worker, limit: int, spill: Spill | None) -> None:
+    def __init__(self, cache: Cache, worker: layout.Worker, limit: int) -> None:
         """Between calls the names keep to about `limit` bytes, beyond those of stubs."""
-        self._cache, self._worker, self._spill = cache, worker, spill
+        self._cache, self._worker = cache, worker
+        self.spill: Spill | None = None
         self._least_limit = self._limit = limit
         self._named = self._new_batch()
         self._found, self._bitmaps = np.empty(CHUNK, np.uint32), np.empty((CHUNK, TILE_WORDS), np.uint64)
@@ -85,8 +86,8 @@ class Bridge:
         cache, named = self._cache, self._named
         try:
             opened, closed = self._walk.open(self._walk.meet(roots), most)
-            if len(closed) and self._spill:
-                self._spill(named, closed[:0])
+            if len(closed) and self.spill:
+                self.spill(named, closed[:0])
         except BaseException:
             self._keep_names(*self._names())  # The walk has marked nodes that will now get no id.
             raise
@@ -128,11 +129,11 @@ class Bridge:
 
     def _spill_tiles(self) -> None:
         """Bitmaps are most of the names' memory. The digests stay, or shared nodes would be hashed again."""
-        if self._spill:
+        if self.spill:
             named = self._named
             tiles = np.flatnonzero(named.entries["level"][: named.count] == TILE_LEVEL).astype(np.uint32)
             tiles = tiles[~named.is_stub(tiles)]
-            named.drop_content(tiles, self._spill(named, tiles))
+            named.drop_content(tiles, self.spill(named, tiles))
             named.layout.bitmap_count = 0
 
     def digests(self, nodes: Ids) -> list[bytes]:
@@ -172,9 +173,9 @@ class Bridge:
         resident = roots[(roots != layout.EMPTY) & (roots < layout.QUARTER_FLAG)]
         resident = resident[records["south"][resident] >= 0]
         self.name(resident, mark=layout.COUNTED)
-        if self._spill:
+        if self.spill:
             numbers = self._numbers_of(resident)
-            self._named.drop_content(numbers, self._spill(self._named, numbers))
+            self._named.drop_content(numbers, self.spill(self._named, numbers))
         records["north"][resident], records["south"][resident] = layout.EMPTY, layout.STUB
         self.trim()
 

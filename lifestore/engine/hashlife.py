@@ -55,15 +55,13 @@ class Engine:
     Between calls no thread is running. The only exception that leaves it whole is one from `stopping.check`.
     """
 
-    def __init__(
-        self, phases: tuple[int, ...], memory: int, threads: int, spill: Spill | None = None
-    ) -> None:
+    def __init__(self, phases: tuple[int, ...], memory: int, threads: int) -> None:
         name_bytes = max(FREE_NAME_BYTES, memory // NAMES_SHARE)
         self._worker_memory = [Region(np.uint8, sizeof(layout.Worker)).array for _ in range(threads)]
         self._workers = [layout.Worker.from_address(pointer(block)) for block in self._worker_memory]
         self.cache = Cache(memory - (name_bytes - FREE_NAME_BYTES), self._workers)
         self._scheduler = Scheduler(self.cache, self._workers)
-        self._bridge = Bridge(self.cache, self._workers[0], name_bytes, spill)
+        self._bridge = Bridge(self.cache, self._workers[0], name_bytes)
         self.candidates = Candidates(self.cache, self._workers, self._scheduler, self._bridge)
         shared = self.cache.shared
         shared.stepper = stepper(phases)
@@ -73,11 +71,15 @@ class Engine:
         self._jump: _Jump | None = None
         self._watch = ThrashWatch(self.cache, self._bridge, 0)
         self._alone = True
-        self.before_eviction: Callable[[], None] = lambda: None
+        self._before_eviction: Callable[[], None] = lambda: None
         self.evictions = 0
         self.universe_cost = 0
         """How many new nodes the last `universe` had."""
         self._era = object()
+
+    def attach(self, spill: Spill, before_eviction: Callable[[], None]) -> None:
+        """Gives it a store."""
+        self._bridge.spill, self._before_eviction = spill, before_eviction
 
     @property
     def computed(self) -> int:
@@ -166,14 +168,18 @@ class Engine:
         else:
             kernels.ask(*question)
 
-    def run(self, results: int) -> bool:
-        """Works until each thread has computed about that many results. True when the jump is done."""
+    def run(self, results: int, *, alone: bool = False) -> bool:
+        """Works until each thread has computed about that many results. True when the jump is done.
+
+        `alone` keeps to one thread. It must be the same for all of a jump.
+        """
         scheduler = self._scheduler
         if scheduler.answer is None:
             self._make_room()
             self._page_in()
             before = self._workers[0].computed
-            scheduler.run(min(results, SOLO_RESULTS) if self._alone else results, alone=self._alone)
+            most = min(results, SOLO_RESULTS) if self._alone and not alone else results
+            scheduler.run(most, alone=alone or self._alone)
             self._alone &= self._workers[0].computed - before < SOLO_RESULTS
         if (answer := scheduler.answer) is not None:
             self._root, self._level, self._jump = answer, self._scheduler.answer_level, None
@@ -181,6 +187,10 @@ class Engine:
         if scheduler.has_overflowed:
             self._narrow()
         return False
+
+    def interrupt(self) -> None:
+        """From another thread: ends the slice in progress early."""
+        self.cache.shared.pause = 1
 
     def _narrow(self) -> None:
         """Starts the jump again, with fewer tasks open at once."""
@@ -198,7 +208,7 @@ class Engine:
             return
         self._watch.note(self.candidates.newly_logged())
         self._watch.count_eviction()
-        self.before_eviction()
+        self._before_eviction()
         self.candidates.collect()
         tasks = self._scheduler.tasks[self._scheduler.open_tasks()]
         needed = [self._scheduler.held(), tasks["node"], tasks["record"], np.array([self._root], np.uint32)]

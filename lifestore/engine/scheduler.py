@@ -116,7 +116,7 @@ class Scheduler:
         """The finished results that open tasks have yet to use."""
         tasks = self.tasks[: self._cache.shared.task_count]
         in_use = np.arange(tasks["slots"].shape[1]) < _SLOTS_IN_USE[tasks["stage"], np.newaxis]
-        return np.unique(tasks["slots"][in_use & (tasks["slots"] < layout.WAITING)])
+        return np.asarray(tasks["slots"][in_use & (tasks["slots"] < layout.WAITING)])
 
     def blocked(self, most: int) -> NDArray[Any] | None:
         """If any task waits for stubs to be loaded, the tasks that will be started next."""

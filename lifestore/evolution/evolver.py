@@ -9,13 +9,12 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from lifestore import stopping
-from lifestore.engine import memory
 from lifestore.engine.hashlife import Engine
 from lifestore.errors import InputError, LimitError, Stopped
 from lifestore.evolution import cone, write_back
 from lifestore.evolution.plane import Hashlife, PlaneRun
 from lifestore.evolution.read_through import ReadThrough
-from lifestore.evolution.settings import MIN_MEMORY, Progress, Settings
+from lifestore.evolution.settings import Progress, Settings
 from lifestore.integers import abbreviate, check_size
 from lifestore.rules import Rule
 from lifestore.state import State
@@ -108,6 +107,8 @@ class Evolver:
         `origin` is where the run began, which fixes the jumps, so that a resumed run repeats them. `keep` is
         given the latest whole generation inside each checkpoint's transaction, perhaps on another thread.
         """
+        if self._settings.head_start and (engine := self._settings.head_start(state)):
+            self._load(state.rule, engine)
         with self._following(state, target, state.generation if origin is None else origin, keep) as course:
             return self._advance(state, target, course)
 
@@ -229,7 +230,7 @@ class Evolver:
 
     @cached_property
     def _bound(self) -> int:
-        return self._settings.memory or max(memory.available() // 2, MIN_MEMORY)
+        return self._settings.memory_bound()
 
     def _progress(self, now: float) -> Progress:
         course, cache = self._course, self._loaded and self._loaded.engine.cache
@@ -274,12 +275,15 @@ class Evolver:
         if not self._loaded or self._loaded.rule_key != rule.key:
             self._write_back(write_back.FINAL_SHARE)
             self._drop_engine()
-            database = self._database
-            engine = Engine(rule.phases, self._bound, self.threads, self._spill if self._writer else None)
-            if self._writer:
-                engine.before_eviction = partial(self._write_back, write_back.RUNNING_SHARE, wait=False)
-            self._loaded = _Loaded(rule.key, engine, ReadThrough(database, rule.key) if database else None)
+            self._load(rule, Engine(rule.phases, self._bound, self.threads))
+        assert self._loaded
         return self._loaded.engine
+
+    def _load(self, rule: Rule, engine: Engine) -> None:
+        if self._writer:
+            engine.attach(self._spill, partial(self._write_back, write_back.RUNNING_SHARE, wait=False))
+        reader = ReadThrough(self._database, rule.key) if self._database else None
+        self._loaded = _Loaded(rule.key, engine, reader)
 
     def _drop_engine(self) -> None:
         self._computed_before, self._loaded = self.results_computed, None

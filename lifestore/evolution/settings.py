@@ -1,11 +1,17 @@
 """What a caller can choose about an evolution, and what it is told meanwhile."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lifestore.errors import InputError
+
+if TYPE_CHECKING:
+    from lifestore.engine.hashlife import Engine
+    from lifestore.state import State
 
 MIN_MEMORY = 4 << 20
 MAX_THREADS = 256
@@ -33,6 +39,13 @@ class Settings(NamedTuple):
     progress: Callable[[Progress], None] | None = None
     stop: threading.Event | None = None
     """Set it, from any thread, to checkpoint and stop."""
+    head_start: Callable[[State], Engine | None] | None = None
+    """Gives an engine that has already worked on a universe, if there is one."""
+
+    def memory_bound(self) -> int:
+        from lifestore.engine import memory
+
+        return self.memory or max(memory.available() // 2, MIN_MEMORY)
 
     def thread_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

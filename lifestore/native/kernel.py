@@ -52,7 +52,7 @@ def entry(function: Function) -> Function:
     return compiled
 
 
-def _operation(emit: Callable[..., Any]) -> Callable[..., int]:
+def operation(emit: Callable[..., Any]) -> Callable[..., int]:
     """Makes `emit(builder, *values)` callable from kernels.
 
     Integers arrive as int64. A parameter annotated `Place` takes two arguments: a struct and a field's name,
@@ -82,19 +82,19 @@ def _operation(emit: Callable[..., Any]) -> Callable[..., int]:
     return cast(Callable[..., int], numba.extending.intrinsic(prefer_literal=True)(typer))
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_intrinsic(builder: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
     function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
     return builder.call(function, values)
 
 
-@_operation
+@operation
 def shift_right(builder: Any, word: Any, bits: Any) -> Any:
     """Shifts in zeros, where `>>` copies the sign."""
     return builder.lshr(word, bits)
 
 
-@_operation
+@operation
 def choose(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A conditional expression that stays free of branches, for a condition that cannot be predicted."""
     chosen = builder.select(builder.icmp_unsigned("!=", condition, condition.type(0)), if_true, if_false)
@@ -102,22 +102,22 @@ def choose(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return chosen
 
 
-@_operation
+@operation
 def count_ones(builder: Any, word: Any) -> Any:
     return builder.ctpop(word)
 
 
-@_operation
+@operation
 def trailing_zeros(builder: Any, word: Any) -> Any:
     return builder.cttz(word, _FALSE)
 
 
-@_operation
+@operation
 def leading_zeros(builder: Any, word: Any) -> Any:
     return builder.ctlz(word, _FALSE)
 
 
-@_operation
+@operation
 def folded_product(builder: Any, left: Any, right: Any) -> Any:
     """The two halves of the 128-bit product, combined: one multiplication that mixes all bits."""
     wide = ir.IntType(128)
@@ -129,7 +129,7 @@ def _offset(builder: Any, item: Place) -> ArrayType:
     return cast(ArrayType, item.address)
 
 
-offset = cast(Callable[[Array[Any], int], Any], _operation(_offset))
+offset = cast(Callable[[Array[Any], int], Any], operation(_offset))
 """The array that starts at an item of another."""
 
 
@@ -160,18 +160,18 @@ def local(layout: type[Layout]) -> Callable[[], Layout]:
     )
 
 
-@_operation
+@operation
 def load_word(builder: Any, place: Place) -> Any:
     """The eight bytes from a place on, however it is aligned."""
     return builder.load(builder.bitcast(place.address, WORD.as_pointer()), align=1)
 
 
-@_operation
+@operation
 def prefetch(builder: Any, place: Place) -> None:
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), place.address, INT32(0), INT32(3), INT32(1))
+    call_intrinsic(builder, "llvm.prefetch.p0", ir.VoidType(), place.address, INT32(0), INT32(3), INT32(1))
 
 
-@_operation
+@operation
 def matching_lanes(builder: Any, first_lane: Place, value: Any) -> Any:
     """A bit for each of the eight 32-bit lanes from a place on that equals `value`."""
     lanes = builder.load(builder.bitcast(first_lane.address, _EIGHT.as_pointer()), align=4)
@@ -180,13 +180,13 @@ def matching_lanes(builder: Any, first_lane: Place, value: Any) -> Any:
     return builder.zext(builder.bitcast(equal, ir.IntType(8)), WORD)
 
 
-@_operation
+@operation
 def copy_bytes(builder: Any, target: Any, source: Any, size: Any) -> None:
     """A loop would not be vectorized, since the compiler cannot tell that the two do not overlap."""
-    _call(builder, "llvm.memcpy.p0.p0.i64", ir.VoidType(), target, source, size, _FALSE)
+    call_intrinsic(builder, "llvm.memcpy.p0.p0.i64", ir.VoidType(), target, source, size, _FALSE)
 
 
-@_operation
+@operation
 def transpose(builder: Any, target: Any, target_width: Any, source: Any, source_width: Any) -> None:
     """An 8x8 block of 32-bit items, between two matrices with that many items in a row."""
 
@@ -205,39 +205,39 @@ def transpose(builder: Any, target: Any, target_width: Any, source: Any, source_
         builder.store(items, row(target, target_width, number), align=4)
 
 
-@_operation
+@operation
 def relax(builder: Any) -> None:
     """For the body of a spin loop: leaves the core to its other hardware thread for a moment."""
     if platform.machine() in ("x86_64", "AMD64"):
-        _call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+        call_intrinsic(builder, "llvm.x86.sse2.pause", ir.VoidType())
 
 
-@_operation
+@operation
 def atomic_load(builder: Any, place: Place) -> Any:
     return place.widen(builder.load_atomic(place.integer, "acquire", place.size))
 
 
-@_operation
+@operation
 def atomic_store(builder: Any, place: Place, value: Any) -> None:
     builder.store_atomic(place.narrow(value), place.integer, "release", place.size)
 
 
-@_operation
+@operation
 def fetch_add(builder: Any, place: Place, amount: Any) -> Any:
     return place.widen(builder.atomic_rmw("add", place.integer, place.narrow(amount), "acq_rel"))
 
 
-@_operation
+@operation
 def fetch_or(builder: Any, place: Place, bits: Any) -> Any:
     return place.widen(builder.atomic_rmw("or", place.integer, place.narrow(bits), "acq_rel"))
 
 
-@_operation
+@operation
 def exchange(builder: Any, place: Place, value: Any) -> Any:
     return place.widen(builder.atomic_rmw("xchg", place.integer, place.narrow(value), "acq_rel"))
 
 
-@_operation
+@operation
 def compare_exchange(builder: Any, place: Place, expected: Any, value: Any) -> Any:
     """Stores `value` if the place holds `expected`. Returns what it held."""
     outcome = builder.cmpxchg(
@@ -246,7 +246,7 @@ def compare_exchange(builder: Any, place: Place, expected: Any, value: Any) -> A
     return place.widen(builder.extract_value(outcome, 0))
 
 
-@_operation
+@operation
 def call_stepper(builder: Any, address: Any, rows: Any, count: Any, generations: Any, parity: Any) -> None:
     """Calls a rule's tile stepper, which is compiled apart from the kernels."""
     signature = ir.FunctionType(ir.VoidType(), [ADDRESS, WORD, WORD, WORD])

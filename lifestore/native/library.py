@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -27,6 +28,8 @@ _PACKAGE = Path(__file__).parent.parent
 _CHECKSUM_BYTES = sha256().digest_size
 _IMPORT = re.compile(r"^from (lifestore[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _loaded: dict[str, machine.Linked] = {}
+_turns: dict[tuple[int, str], threading.Lock] = {}
+"""So that two threads do not compile one package. A forked child must not wait for its parent's threads."""
 
 
 def entries(package: str) -> Callable[[str], Callable[..., int]]:
@@ -69,8 +72,10 @@ def _machine_word(argument: Any) -> int:
 
 def load(package: str) -> machine.Linked:
     """The code of a package such as `lifestore.engine.kernels`, compiled if need be."""
-    # Of two threads that link at once, both must use the code that stays alive.
-    return _loaded.get(package) or _loaded.setdefault(package, machine.Linked(_code_of(package)))
+    with _turns.setdefault((os.getpid(), package), threading.Lock()):
+        if package not in _loaded:
+            _loaded[package] = machine.Linked(_code_of(package))
+        return _loaded[package]
 
 
 def _code_of(package: str) -> bytes:

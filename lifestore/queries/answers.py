@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lifestore import stopping
 from lifestore.integers import MAX_INTEGER
 from lifestore.queries.call import CallContext
-from lifestore.queries.columns import FIELDS, Columns, Origin
-from lifestore.queries.columns import Answer as Answer
+from lifestore.queries.columns import FIELDS, Answer, Columns, Origin
 from lifestore.state import Metadata, State
 from lifestore.store import catalogue, snapshots
 from lifestore.store.database import Database

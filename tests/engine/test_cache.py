@@ -9,7 +9,7 @@ import pytest
 
 import lifestore
 from lifestore import patterns
-from lifestore.engine import bridge, hashlife, memory, thrashing
+from lifestore.engine import bridge, cache, hashlife, index, memory, thrashing
 from lifestore.engine.kernels import layout
 from lifestore.errors import InputError, LimitError
 from lifestore.evolution.evolver import Evolver
@@ -70,6 +70,20 @@ def test_full_batches_of_new_nodes_in_short_jumps(threads):
             Evolver(settings=Settings(threads=n)).advance(start, generations) for n in (1, threads)
         )
         assert shared == solo
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_growth_loses_no_entry(threads, monkeypatch):
+    """Tiny ranges, so that many entries stray. A lost one would be made and computed again."""
+    root = large_soup(1024).root
+    monkeypatch.setattr(index, "FIRST_BUCKETS", 1 << 18)
+    run(ample := hashlife.Engine(LIFE.phases, 1 << 28, 1), root, 12)
+    monkeypatch.setattr(index, "FIRST_BUCKETS", 1 << 12)
+    monkeypatch.setattr(index, "BUCKET_SLICE", 64)
+    monkeypatch.setattr(cache, "GROWTH", [(1e9, 1.2)])
+    run(growing := hashlife.Engine(LIFE.phases, 1 << 28, threads), root, 12)
+    assert growing.cache.shared.buckets > 1 << 15
+    assert growing.computed == ample.computed
 
 
 def test_threads_share_the_work():

@@ -65,10 +65,10 @@ def guess(cache: Cache, worker: Worker, queries: Array[Query], count: int) -> No
     for i in range(count):
         query = queries[i]
         query.hash = hash = node_hash(query.north, query.south)
-        query.bucket = bucket = home(cache, hash)
-        prefetch(cache.index, bucket)
+        query.bucket = number = home(cache, hash)
+        prefetch(cache.index, number)
         if is_narrow:
-            prefetch(cache.index, bucket + 1)
+            prefetch(cache.index, number + 1)
     overflowed = 0
     for i in range(count):
         query = queries[i]

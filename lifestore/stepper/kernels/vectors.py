@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 
 from lifestore.native import machine
-from lifestore.native.kernel import _call, _operation
+from lifestore.native.kernel import call_intrinsic, operation
 from lifestore.native.pointers import WORD
 from lifestore.stepper.kernels.sparse_layout import HALO, SIDE
 
@@ -19,7 +19,7 @@ def _item(builder: Any, array: Any, kind: Any, index: int) -> Any:
     return builder.gep(builder.bitcast(array, kind.as_pointer()), [WORD(index)])
 
 
-@_operation
+@operation
 def tally(builder: Any, rows: Any, history: Any, changes: Any) -> Any:
     """Counts the patches' own cells, and puts their rows in place of those in `history`.
 
@@ -31,16 +31,16 @@ def tally(builder: Any, rows: Any, history: Any, changes: Any) -> Any:
         differences.append(builder.xor(row, builder.load(older, align=8)))
         builder.store(row, older, align=8)
         own = builder.and_(row, _ROW([OWN_COLUMNS] * LANES))
-        counts = builder.add(counts, _call(builder, f"llvm.ctpop.v{LANES}i64", _ROW, own))
+        counts = builder.add(counts, call_intrinsic(builder, f"llvm.ctpop.v{LANES}i64", _ROW, own))
     for index, some in enumerate((differences[:1], differences, differences[-1:])):
         total = builder.load(place := _item(builder, changes, _ROW, index), align=8)
         for difference in some:
             total = builder.or_(total, difference)
         builder.store(total, place, align=8)
-    return _call(builder, f"llvm.vector.reduce.add.v{LANES}i64", WORD, counts)
+    return call_intrinsic(builder, f"llvm.vector.reduce.add.v{LANES}i64", WORD, counts)
 
 
-@_operation
+@operation
 def straddle(builder: Any, target: Any, west: Any, east: Any) -> None:
     """Half a patch's worth of rows, each made of the east half of one row and the west half of another."""
     left, right = (builder.load(_item(builder, rows, _HALF_PATCH, 0), align=4) for rows in (west, east))

@@ -1,0 +1,48 @@
+"""Begins to evolve a file before any store is open. It must not import SQLAlchemy: that is what it hides."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, Unpack
+
+from lifestore.api import arguments
+from lifestore.api.arguments import Generation, Options
+from lifestore.evolution.settings import Settings
+from lifestore.state import Metadata, State
+
+if TYPE_CHECKING:
+    from lifestore.evolution.head_start import HeadStart
+
+
+class Begun(NamedTuple):
+    """A source: a file that has been read."""
+
+    path: str
+    state: State
+    metadata: Metadata
+    head_start: HeadStart | None
+
+
+@contextmanager
+def beginning(
+    source: str, rule: str | None, to: Generation, **options: Unpack[Options]
+) -> Iterator[Begun | str]:
+    """What to give `Store.pattern` in place of the source, for a pattern that is to be evolved."""
+    settings = Settings(**options)
+    settings.check()
+    if not os.path.isfile(source) or settings.thread_count() == 1:
+        yield source
+        return
+    from lifestore.evolution.head_start import HeadStart
+    from lifestore.formats import reading
+
+    state, metadata = reading.read_file(source, arguments.optional_rule(rule))
+    target = arguments.resolve(to, first=state.generation, current=state.generation)
+    head_start = None if state.rule.grid else HeadStart(state, target, settings)
+    try:
+        yield Begun(source, state, metadata, head_start)
+    finally:
+        if head_start:
+            head_start.stop()
