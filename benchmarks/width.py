@@ -60,6 +60,10 @@ CALLS: dict[str, tuple[Call, Call | None]] = {
     "flip": (lambda u, _: u.flip(), lambda p, _: p("flip_x")),
     "shift and xor": (lambda u, _: u ^ u.shift(1, 2), lambda p, _: p ^ p.shift(1, 2)),
     "window": (lambda u, _: u.window(3, 3, 900, 900), lambda p, _: p[3:903, 3:903]),
+    "100 cells tested": (
+        lambda u, _: [(n, n) in u for n in range(100)],
+        lambda p, _: [p[n, n] for n in range(100)],
+    ),
     "cells": (lambda u, _: u.cells(), lambda p, _: p.coords().tolist()),
     "cell_array": (lambda u, _: u.cell_array(), lambda p, _: p.coords()),
     "cells and from_cells": (lambda u, _: u.from_cells(u.cells()), None),

@@ -276,7 +276,8 @@ class Universe:
         return points.to_pairs(self._listable_root())
 
     def __contains__(self, cell: tuple[int, int]) -> bool:
-        return bool(self.window(*cell, 1, 1))
+        x, y = cell
+        return geometry.is_alive(self.state.root, exact_integer(x), exact_integer(y))
 
     def __bool__(self) -> bool:
         return self.population > 0

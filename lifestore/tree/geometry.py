@@ -84,6 +84,17 @@ def _occupied(nodes: list[Node], quadrants: tuple[int, int]) -> list[Node]:
     return [*{c.digest: c for node in nodes for q in quadrants if (c := node.content[q]).population}.values()]
 
 
+def is_alive(root: Node, x: int, y: int) -> bool:
+    left, top = corner(root)
+    x, y, node = x - left, y - top, root
+    if (x | y) >> root.level:
+        return False
+    while node.level > TILE_LEVEL and node.population:
+        node = node.children[(x >> node.level - 1 & 1) + 2 * (y >> node.level - 1 & 1)]
+    place = y % TILE_SIDE * TILE_SIDE + x % TILE_SIDE
+    return bool(node.population and node.bitmap[place // 8] >> place % 8 & 1)
+
+
 def window(root: Node, box: Box) -> Node:
     """The cells inside `box`, where they are."""
     (x, y), side = corner(root), 1 << root.level

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lifestore import stopping
 from lifestore.errors import LimitError
 from lifestore.tree.batch import Batch
 from lifestore.tree.cells import from_squares, loaded_tiles
@@ -32,6 +33,8 @@ MAX_ORIGINS = _ORIGINS_A_WORD**2
 CENTRE = (0, 0)
 _FEW_TILES = 64
 """So few take less time as objects than a batch takes to set up."""
+_TILES_IN_A_BAND = 256
+"""An array is packed a band at a time, which stays in the processor's cache."""
 
 
 def nearest_origin(coordinate: int) -> tuple[int, int]:
@@ -147,13 +150,20 @@ def from_array(array: NDArray[Any], x: int = 0, y: int = 0) -> Node:
     (across, x), (down, y) = nearest_origin(x), nearest_origin(y - ROOT_CENTRE_Y)
     (first_column, left), (first_row, top) = divmod(x, TILE_SIDE), divmod(y, TILE_SIDE)
     height, width = array.shape
-    rows, columns = -(-(top + height) // TILE_SIDE), -(-(left + width) // TILE_SIDE)
-    aligned = np.zeros((rows * TILE_SIDE, columns * TILE_SIDE), np.bool_)
-    aligned[top : top + height, left : left + width] = array
-    words = np.packbits(aligned, bitorder="little").view(np.uint64).reshape(rows, TILE_SIDE, columns)
-    row, column = np.nonzero(words.any(axis=1))
-    places = np.stack([first_column + column, first_row + row], axis=1)
-    return from_tiles(np.ascontiguousarray(words[row, :, column]), places, [(across, down)])
+    columns = -(-(left + width) // TILE_SIDE)
+    band = TILE_SIDE * max(_TILES_IN_A_BAND // (columns + 1), 1)
+    bitmaps, places = [], []
+    for start in range(-top, height + 1, band):
+        stopping.check()
+        some, margin = array[max(start, 0) : start + band], max(-start, 0)
+        rows = -(-(margin + len(some)) // TILE_SIDE)
+        aligned = np.zeros((rows * TILE_SIDE, columns * TILE_SIDE), np.bool_)
+        aligned[margin : margin + len(some), left : left + width] = some
+        words = np.packbits(aligned, bitorder="little").view(np.uint64).reshape(rows, TILE_SIDE, columns)
+        row, column = np.nonzero(words.any(axis=1))
+        bitmaps.append(words[row, :, column])
+        places.append(np.stack([first_column + column, first_row + (start + top) // TILE_SIDE + row], axis=1))
+    return from_tiles(np.ascontiguousarray(np.concatenate(bitmaps)), np.concatenate(places), [(across, down)])
 
 
 def to_array(root: Node, box: Box) -> NDArray[np.bool_]:

@@ -3,8 +3,8 @@
 from lifestore.analysis.kernels.layout import FAR, SIDE, SIDE_BITS, Patch, Sheet
 from lifestore.native.kernel import as_words, entry, folded_product, inline, kernel, offset, trailing_zeros
 from lifestore.native.layout import U32, Array
+from lifestore.stepper.kernels.patches import empty_places
 from lifestore.tree.kernels import numbering
-from lifestore.tree.kernels.layout import Keys
 
 
 @inline
@@ -34,16 +34,8 @@ def claim(sheet: Sheet, column: int, row: int) -> int:
     return index
 
 
-@kernel
-def empty_places(places: Keys) -> None:
-    """The latest go first, since the way to a slot passes only earlier ones."""
-    for index in range(places.count - 1, 0, -1):
-        places.slots[numbering.slot_of(places, places.keys[index].first, places.keys[index].second)] = 0
-    places.count = 1
-
-
 @inline
-def clear(sheet: Sheet) -> None:
+def wipe(sheet: Sheet) -> None:
     empty_places(sheet.places)
     sheet.overflowed = 0
 
@@ -51,7 +43,7 @@ def clear(sheet: Sheet) -> None:
 @entry
 def fill(sheet: Sheet, cells: Array[int], count: int) -> int:
     """Sets the cells that are listed an odd number of times, and counts them."""
-    clear(sheet)
+    wipe(sheet)
     column, row, index, population = FAR, FAR, 0, 0
     for cell in range(count):
         x, y = cells[2 * cell], cells[2 * cell + 1]

@@ -4,11 +4,11 @@ The kernels that step return whether they have finished. If not, the board needs
 """
 
 from lifestore.analysis.kernels.layout import FAR, RETURNED, SIDE, SIDE_BITS, Patch, Sheet
-from lifestore.analysis.kernels.sheets import claim, clear, empty_places, list_rows
+from lifestore.analysis.kernels.sheets import claim, list_rows, wipe
 from lifestore.native.kernel import as_words, copy_bytes, entry, inline, kernel, offset, trailing_zeros
 from lifestore.native.layout import U32, Array
 from lifestore.stepper.kernels.bursts import needs_python, step_queue, take_population, turn_page
-from lifestore.stepper.kernels.patches import add_patch, edges_of, present_rows, wake
+from lifestore.stepper.kernels.patches import add_patch, clear, edges_of, present_rows, wake
 from lifestore.stepper.kernels.sparse_layout import BLANK, BURST, BURST_CHARGE, MOST_LANES, Patches
 from lifestore.tree.kernels.layout import Key
 from lifestore.tree.kernels.numbering import find
@@ -25,9 +25,8 @@ def occupied_columns(rows: Array[U32]) -> int:
 @entry
 def lay_cells(board: Patches, cells: Array[Key], count: int, parity: int) -> int:
     """Starts the board afresh. Returns whether it had room."""
-    empty_places(board.places)
-    board.queued = board.asleep[0] = board.asleep[1] = board.elapsed = board.work = board.is_full = 0
-    board.parity, board.population = parity, count
+    clear(board, parity)
+    board.population = count
     column, row, number = FAR, FAR, BLANK
     for cell in range(count):
         x, y = cells[cell].first, cells[cell].second
@@ -152,7 +151,7 @@ def record(
 def mark_envelope(board: Patches, end: int, sheet: Sheet, scratch: Array[int]) -> int:
     """Sets every cell of the sheet that is alive in a generation before the end. Sleepers add none."""
     if not board.elapsed:
-        clear(sheet)
+        wipe(sheet)
     while True:
         for index in range(board.queued):
             place, rows = board.places.keys[board.queue[index]], present_rows(board, board.queue[index])
