@@ -28,10 +28,10 @@ POPULATIONS = (
     ("breeder", 10_000),
     (LARGE / "spacefiller.rle", 20_000),
     (LARGE / "fermat-primes.rle", 16_000),
-    (LARGE / "pi.mc.gz", 1000),
-    (LARGE / "gemini.mc.gz", 200),
-    (LARGE / "caterpillar.mc.gz", 60),
-    (LARGE / "metapixel-galaxy.mc.gz", 200),
+    (LARGE / "pi.mc.gz", 16_000),
+    (LARGE / "gemini.mc.gz", 20),
+    (LARGE / "caterpillar.mc.gz", 20),
+    (LARGE / "metapixel-galaxy.mc.gz", 50),
 )
 FIGURES = (("acorn", 20_000), ("gosper-gun", 20_000), (256, 10_000), (1024, 2000))
 PLOT = 3238, 1000

@@ -1,7 +1,6 @@
 """The Python side of a sparse board, which steps an unbounded plane and skips what has settled."""
 
 import ctypes
-import threading
 import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from lifestore.native.layout import pointer
 from lifestore.rules import Rule
 from lifestore.state import State
 from lifestore.stepper import BoardFullError, kernels
+from lifestore.stepper.helpers import Helpers
 from lifestore.stepper.kernels.sparse_layout import (
     BURST,
     BURST_CHARGE,
@@ -93,6 +93,7 @@ class SparseBoard:
         self.layout = Patches(stepper=stepper(rule.phases))
         self._places = KeyTable(0, self.layout.places)
         self._arrays: dict[str, NDArray[Any]] = {}
+        self._helpers = Helpers(self.layout, threads - 1)
         self._benches = _aligned(threads, ctypes.sizeof(Bench))
         self.layout.benches, self.layout.threads = pointer(self._benches), 1
         self._populations = np.empty(SLICE_GENERATIONS, np.int64)
@@ -154,7 +155,7 @@ class SparseBoard:
             if generations[0] > (start := self.generation):
                 return Figures([], [], [])
         # Tracing starts with every patch, so a slice must outweigh that.
-        with self._slice(extra_work=32 * self.layout.places.count):
+        with self._slice(extra_work=32 * self.layout.places.count, may_share=False):
             stops = _distances(generations, start, SLICE_GENERATIONS)
             return self._tracer.figures(stops, self._reach() + int(stops[-1]), digests=digests)
 
@@ -166,34 +167,17 @@ class SparseBoard:
         return int(np.abs(self._places.keys[: self._places.count]).max()) + 2 << PATCH_LEVEL
 
     @contextmanager
-    def _slice(self, extra_work: int = 0) -> Iterator[None]:
+    def _slice(self, extra_work: int = 0, *, may_share: bool = True) -> Iterator[None]:
         stopping.check()
         layout, began, start = self.layout, time.perf_counter(), self.layout.elapsed
         self.make_room()
         layout.work_limit = layout.work + self._slice_work + extra_work
-        with self._helpers():
+        is_long = may_share and max(self._slice_work, BURST * layout.queued) >= SHARED_SLICE_WORK
+        with self._helpers.at_work(layout.queued // PATCHES_A_THREAD if is_long else 0):
             yield
         if layout.elapsed > start:
             self.seconds_a_generation = (time.perf_counter() - began) / (layout.elapsed - start)
             self.is_timed, self._slice_work = start > 1, min(4 * self._slice_work, SLICE_WORK)
-
-    @contextmanager
-    def _helpers(self) -> Iterator[None]:
-        """They spin while they wait, so they start only where there is much to step."""
-        layout, started = self.layout, []
-        is_long = max(self._slice_work, BURST * layout.queued) >= SHARED_SLICE_WORK
-        layout.threads = min(len(self._benches), 1 + is_long * layout.queued // PATCHES_A_THREAD)
-        layout.share.is_over = 0
-        try:
-            for number in range(1, layout.threads):
-                thread = threading.Thread(target=kernels.help_out, args=(layout, number), daemon=True)
-                thread.start()
-                started.append(thread)
-            yield
-        finally:
-            layout.share.is_over = 1
-            for thread in started:
-                thread.join()
 
     def make_room(self) -> None:
         layout = self.layout

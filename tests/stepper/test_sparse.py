@@ -5,7 +5,7 @@ import random
 import pytest
 
 from lifestore import Universe
-from lifestore.stepper import BoardFullError, sparse, tracer
+from lifestore.stepper import BoardFullError, kernels, sparse, tracer
 from lifestore.stepper.sparse import SparseBoard, survey
 from tests.support import naive_step, picture, soup
 
@@ -73,11 +73,13 @@ def test_figures_are_those_of_the_engine(seed, monkeypatch):
     assert board.state() == expected[-1].state
 
 
-def test_threads_give_the_same():
+def test_threads_give_the_same(monkeypatch):
+    helpers, real = set(), kernels.help_out
+    monkeypatch.setattr(kernels, "help_out", lambda board, number: helpers.add(number) or real(board, number))
     first = Universe.from_cells(soup(2, 900, 900, 0.3))
     alone, together = board_of(first), board_of(first, threads=3)
     assert run(alone, 500) == run(together, 500)
-    assert together.layout.threads == 3
+    assert helpers == {1, 2}
     assert together.state() == first.advance(500).state
 
 
