@@ -9,6 +9,7 @@ from lifestore.stepper import kernels
 from lifestore.stepper.kernels.sparse_layout import Patches
 
 SLICES_PER_TRIAL = 12
+SERIAL_SHARE = 0.25
 
 
 class Helpers:
@@ -17,6 +18,9 @@ class Helpers:
     def __init__(self, board: Patches, most: int) -> None:
         self._board, self._most, self._slices = board, most, 0
         self._seconds_for_work = {True: 0.0, False: 0.0}
+
+    def expected_gain(self, useful: int) -> float:
+        return 1 / (SERIAL_SHARE + (1 - SERIAL_SHARE) / (1 + min(useful, self._most)))
 
     @contextmanager
     def at_work(self, useful: int) -> Iterator[None]:

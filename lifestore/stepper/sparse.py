@@ -99,7 +99,7 @@ class SparseBoard:
         self._populations = np.empty(SLICE_GENERATIONS, np.int64)
         self._tracer = TreeTracer(self.layout)
         self.seconds_a_generation, self.is_timed = 0.0, False
-        """In the last slice. The first one is short and does not count, since nothing sleeps at the start."""
+        """Judged by the last slice. The first one does not count, since nothing sleeps at the start."""
         self._slice_work = FIRST_SLICE_WORK
 
     @classmethod
@@ -172,11 +172,13 @@ class SparseBoard:
         layout, began, start = self.layout, time.perf_counter(), self.layout.elapsed
         self.make_room()
         layout.work_limit = layout.work + self._slice_work + extra_work
-        is_long = may_share and max(self._slice_work, BURST * layout.queued) >= SHARED_SLICE_WORK
-        with self._helpers.at_work(layout.queued // PATCHES_A_THREAD if is_long else 0):
+        is_long = max(self._slice_work, BURST * layout.queued) >= SHARED_SLICE_WORK
+        useful_helpers = may_share * layout.queued // PATCHES_A_THREAD
+        with self._helpers.at_work(useful_helpers if is_long else 0):
             yield
         if layout.elapsed > start:
             self.seconds_a_generation = (time.perf_counter() - began) / (layout.elapsed - start)
+            self.seconds_a_generation /= 1 if is_long else self._helpers.expected_gain(useful_helpers)
             self.is_timed, self._slice_work = start > 1, min(4 * self._slice_work, SLICE_WORK)
 
     def make_room(self) -> None:

@@ -73,6 +73,28 @@ def test_figures_are_those_of_the_engine(seed, monkeypatch):
     assert board.state() == expected[-1].state
 
 
+BOILING = "B2in3-ijkr4ajkqwy5ceiny6-k/S1c2-ce3-ky4-ctz5-jy6-ei7"
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_spot_is_stepped_as_bursts_would_step_it(seed):
+    chance, rule = random.Random(seed), (BOILING, *RULES[:3], "B013468/S02", "B2-a/S12")[seed % 6]
+    first = Universe.from_cells(soup(seed, 14, 14), rule, seed).shift(*chance.choices(range(-70, 70), k=2))
+    spots, bursts = board_of(first), board_of(first)
+    bursts.layout.next_spot = 1 << 60
+    for length in chance.choices(range(25, 200), k=15):
+        spots.layout.next_spot = 0
+        assert run(spots, length) == run(bursts, length)
+    assert spots.state() == bursts.state()
+
+
+def test_a_spot_saves_work():
+    pulsar = Universe.from_apgcode("xp3_co9nas0san9oczgoldlo0oldlogz1047210127401").shift(-6, -6)
+    board = board_of(pulsar)
+    assert run(board, 3000) == [pulsar.advance(1 + phase).population for phase in range(3)] * 1000
+    assert board.layout.work < 4 * 3000
+
+
 def test_threads_give_the_same(monkeypatch):
     helpers, real = set(), kernels.help_out
     monkeypatch.setattr(kernels, "help_out", lambda board, number: helpers.add(number) or real(board, number))

@@ -41,11 +41,16 @@ from lifestore.stepper.kernels.sparse_layout import (
     Bench,
     Patches,
 )
+from lifestore.stepper.kernels.spots import step_spot
 from lifestore.stepper.kernels.vectors import LANES, OWN_COLUMNS, straddle, tally
 from lifestore.tree.tile import TILE_WORDS
 
 WORDS = SIDE * LANES
 PATCHES_A_CLAIM = 64
+PATCHES_IN_A_SPOT = 6
+SHORT_SPOT = 24
+"""A spot that lasts fewer generations has not paid, and the next try comes after a pause."""
+SPOT_PAUSE = 512
 BLOCK = 8
 """The side of what `transpose` takes."""
 
@@ -253,11 +258,17 @@ def count_ahead(board: Patches, generations: int, populations: Array[int]) -> in
     """Steps up to that many generations, writes the population of each, and says how many they were."""
     done = 0
     while done < generations:
-        length = min(BURST, generations - done)
+        may_be_a_spot = 0 < board.queued <= PATCHES_IN_A_SPOT and board.elapsed >= max(board.next_spot, 1)
+        may_be_a_spot &= generations - done > SHORT_SPOT
+        length, earlier_population = 1 if may_be_a_spot else min(BURST, generations - done), board.population
         if not step_queue(board, length):
             break
         turn_page(board, length, offset(populations, done))
         done += length
+        if may_be_a_spot:
+            length = step_spot(board, generations - done, offset(populations, done), earlier_population)
+            done += length
+            board.next_spot = board.elapsed + SPOT_PAUSE * (length < SHORT_SPOT)
         if needs_python(board):
             break
     return done

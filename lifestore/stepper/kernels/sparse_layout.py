@@ -101,6 +101,8 @@ class Patches(Struct):
     work_limit: int
     tidy_at: int
     """The count of patches at which it is time to drop the blank ones."""
+    next_spot: int
+    """When to look again whether all changes lie in one spot."""
     is_full: int
     share: Share
 
