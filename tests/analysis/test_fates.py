@@ -11,6 +11,7 @@ from lifestore import stopping
 from lifestore.analysis import direct
 from lifestore.analysis.common_names import COMMON_NAMES
 from lifestore.analysis.cycles import least_divisor
+from lifestore.analysis.timeline import Timeline
 from lifestore.errors import LimitError, Stopped
 from lifestore.formats.reading import read_file, read_pattern
 from lifestore.rules import LIFE, parse_rule
@@ -282,6 +283,31 @@ def test_stepping_in_slices_changes_nothing_and_can_be_stopped(monkeypatch):
     assert direct.island_labels(LIFE, 0, cells, 99).tolist() == labels.tolist()
     with pytest.raises(Stopped), stopping.deadline(0.05):
         direct.step(LIFE, 0, np.array(sorted(bundled("max"))), 10**6)
+
+
+def test_a_board_that_must_grow_gives_the_same_cells_and_counts_the_same_work(monkeypatch):
+    live = soup(3, 70, 70)
+    cells = np.array(sorted(live))
+
+    def results(room):
+        def afresh(function, *arguments):
+            monkeypatch.setattr(direct, "_desk", direct._Desk())
+            return function(LIFE, 0, cells, *arguments)
+
+        monkeypatch.setattr(direct, "_FIRST_PATCHES", room)
+        stepped, labels = afresh(direct.step, 150), afresh(direct.island_labels, 99)
+        phase = afresh(direct.record, 151, 9999).phase(150)
+        assert {*map(tuple, stepped.cells.tolist())} == {*map(tuple, phase.tolist())} == expected
+        return stepped.work, stepped.populations.tolist(), sorted(Counter(labels.tolist()).values())
+
+    expected = naive_step(live, LIFE.table, 150)
+    assert results(4) == results(4096)
+
+
+@pytest.mark.parametrize("likely", [0, 1, 100, 128, 129, 130, 131, 200, 201])
+def test_a_likely_generation_only_guides_the_search(likely):
+    timeline = Timeline(state_of(bundled("diehard")), None)
+    assert timeline.earliest(lambda moment: not moment.population, 0, 200, likely).generation == 130
 
 
 def test_b0_periods_are_even():
