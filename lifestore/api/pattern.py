@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Unpack
@@ -21,7 +21,7 @@ from lifestore.api.arguments import (
 )
 from lifestore.api.ranges import Generations, rising_runs
 from lifestore.api.universe import Universe
-from lifestore.errors import InputError, NotFoundError
+from lifestore.errors import InputError, LifestoreError, NotFoundError
 from lifestore.evolution.settings import Settings
 from lifestore.integers import abbreviate
 from lifestore.jobs import querying
@@ -85,6 +85,8 @@ def analyzing(
         # All are found before any is catalogued, so that a wrong name changes nothing.
         chosen, records = list(patterns or ()), list[PatternRecord]()
         failures.is_many = len(chosen) > 1
+        if failures.is_many and not split:
+            _catalogue_together(database, chosen)
         for pattern in chosen:
             with failures.of(pattern.name):
                 pieces = analyzing.split(call, pattern.first) if split else None
@@ -94,6 +96,17 @@ def analyzing(
         if pending_only:
             records = analyzing.pending(database, None if patterns is None else records)
         yield from analyzing.analyze(call, failures, records, limits, pending_only, scheduler)
+
+
+def _catalogue_together(database: Database, patterns: list[Pattern]) -> None:
+    """Spares each a transaction. Any that fail are left out of the catalogue, to fail by themselves."""
+    for some in stopping.checked(
+        [each for each in patterns if not each.record and each._database is database]
+    ):
+        with suppress(LifestoreError):
+            newcomers = [catalogue.NewPattern(each.name, each.first, each.metadata) for each in some]
+            for each, (record, _) in zip(some, catalogue.add_many(database, newcomers), strict=True):
+                each._adopt(record)
 
 
 class Pattern:
