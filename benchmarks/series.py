@@ -37,12 +37,13 @@ FIGURES = (("acorn", 20_000), ("gosper-gun", 20_000), (256, 10_000), (1024, 2000
 PLOT = 3238, 1000
 # A rule, the seed of a 16x16 soup, and a generation.
 CHAOS = (
-    ("B3/S2-i34ei", 1, 24_000),
-    ("B2n34c5c/S23", 1, 15_000),
-    ("B2k3-k4jr5q/S23-n4kn", 1, 16_000),
-    ("B3-cy4acnqz5iy/S23-k4k", 1, 5000),
-    ("B34ctw5c/S2-in3-n4aejqy", 1, 5000),
-    ("B2c3/S23", 1, 6000),
+    ("B2k3-ci4-ckqt5-e6-ek/S1c2-n3-ak4-r5-ej6ckn7", 1, 20_000_000),
+    ("B2in3aqry4acijqrt5-aeiy6-ae/S1e2-ci3-e4-tyz5-enqy6-i7c", 1, 20_000_000),
+    ("B3/S2-i34ei", 1, 30_000),
+    ("B2n34c5c/S23", 1, 20_000),
+    ("B2k3-k4jr5q/S23-n4kn", 1, 24_000),
+    ("B3-cy4acnqz5iy/S23-k4k", 1, 10_000),
+    ("B2i3-jnr4cenrt5acejn6ik/S12-an3-eq4-eij5-cinr6-k7", 1, 8000),
 )
 
 

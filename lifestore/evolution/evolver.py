@@ -45,6 +45,7 @@ class _Course:
     ) -> None:
         self.origin, self.target, self.keep = origin, target, keep
         self.generation = self.kept = start
+        self.may_race = False
         self.state: Callable[[], State] | None = None
 
 
@@ -101,15 +102,19 @@ class Evolver:
         *,
         origin: int | None = None,
         keep: Callable[[State], None] | None = None,
+        hashlife_only: bool = False,
     ) -> State:
         """The universe at generation `target`.
 
         `origin` is where the run began, which fixes the jumps, so that a resumed run repeats them. `keep` is
         given the latest whole generation inside each checkpoint's transaction, perhaps on another thread.
+        `hashlife_only` is for a caller that measures work in results, of which a sparse board finds none.
         """
         if self._settings.head_start and (engine := self._settings.head_start(state)):
             self._load(state.rule, engine)
         with self._following(state, target, state.generation if origin is None else origin, keep) as course:
+            # Without snapshots, results are all that a store would have of a stopped call.
+            course.may_race = not hashlife_only and bool(keep or not self._writer)
             return self._advance(state, target, course)
 
     def window(self, state: State, target: int, box: Box) -> State:
@@ -175,9 +180,7 @@ class Evolver:
             return BoundedRun(state, course.target, self._advance)
         engine = self.engine_for(state.rule)
         hashlife = Hashlife(engine, self._begin_jump, partial(self._run_slice, engine), self.spare_memory)
-        # A board finds no results, so without snapshots a stop would lose what a store is meant to keep.
-        threads = self.threads if course.keep or not self._writer else 0
-        return PlaneRun(state, course.target, course.origin, hashlife, threads)
+        return PlaneRun(state, course.target, course.origin, hashlife, self.threads * course.may_race)
 
     def _result(self, rule: Rule, node: Node, step: int) -> Node:
         engine = self.engine_for(rule)

@@ -113,7 +113,7 @@ class PlaneRun:
         return not self._allowance or self._jump_seconds >= self._allowance * self._board_seconds(generation)
 
     def _is_time_to_look(self) -> bool:
-        is_due = self._seconds > self._next_look and self._jump_seconds > self._seconds / 64
+        is_due = self._pace == inf and self._seconds > self._next_look
         return self._end - self._start <= LONGEST_JUMP and (is_due or self._is_boards_turn(self._start))
 
     def _run_hashlife(self) -> None:
@@ -124,6 +124,8 @@ class PlaneRun:
         self._jump_seconds += seconds
         self._credit -= seconds
         if has_won:
+            if self._board and self._jump_seconds:  # The worse it has lost, the longer until another is laid.
+                self._pace *= max(self._board_seconds(self._start) / self._jump_seconds, 1)
             self._last_slice = seconds
             self._start, self._board, self._board_leads = self._end, None, False
 
@@ -136,14 +138,13 @@ class PlaneRun:
             most_tiles = min(most_tiles, int(2 * LOOKING_SHARE * self._seconds / SECONDS_TO_LOOK_AT_A_TILE))
         if survey := sparse.survey(state.root, most_tiles):
             self._board = sparse.SparseBoard.of(state, survey.batch, memory, self._threads)
-        self._pace, self._next_look = inf, 2 * self._seconds + (time.monotonic() - began) / LOOKING_SHARE
+        self._pace, self._next_look = inf, 4 * self._seconds + (time.monotonic() - began) / LOOKING_SHARE
 
     def _step(self, board: SparseBoard) -> None:
-        began, was_timed = time.monotonic(), board.is_timed
+        began = time.monotonic()
         board.advance(self._end - board.generation)
         seconds, self._pace = time.monotonic() - began, board.seconds_a_generation or self._pace
         self._credit += HASHLIFES_SHARE * seconds
-        self._next_look += 0 if was_timed else seconds / LOOKING_SHARE
         if board.generation == self._end:
             if not self._board_leads:
                 self._credit, self._least_allowance = 0.0, LEAST_ALLOWANCE
@@ -154,3 +155,4 @@ class PlaneRun:
             self._start = self._end = self.generation
             self._engine.place(self.state().root)
         self._board, self._board_leads, self._pace = None, False, inf
+        self._next_look = max(self._next_look, 4 * self._seconds)

@@ -39,7 +39,8 @@ class AnalysisEngine:
         else:
             evolver, self._unsaved = self._call.evolver, None
         before = evolver.results_computed
-        later, results = evolver.advance(state, target), evolver.results_computed - before
+        later = evolver.advance(state, target, hashlife_only=True)
+        results = evolver.results_computed - before
         self._unsaved_results -= results
         return later, results
 

@@ -9,14 +9,15 @@ from lifestore import Universe
 from lifestore.evolution import evolver, plane
 from lifestore.evolution.evolver import Evolver
 from lifestore.evolution.plane import PlaneRun
+from lifestore.queries.call import CallContext
+from lifestore.queries.identifying import AnalysisEngine
 from lifestore.stepper import sparse
 from tests.support import soup
 
 
-def by_hashlife(first, generation, monkeypatch):
-    with monkeypatch.context() as patched, Evolver() as alone:
-        patched.setattr(PlaneRun, "_is_time_to_look", lambda _: False)
-        return alone.advance(first.state, generation)
+def by_hashlife(first, generation):
+    with Evolver() as alone:
+        return alone.advance(first.state, generation, hashlife_only=True)
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def winners(monkeypatch):
     monkeypatch.setattr(evolver, "SLICE_RESULTS", 50)
     monkeypatch.setattr(sparse, "SLICE_WORK", 1 << 13)
     monkeypatch.setattr(PlaneRun, "_begin_jump", begin_jump)
-    monkeypatch.setattr(PlaneRun, "_is_time_to_look", lambda run: chance.random() < 0.2)
+    monkeypatch.setattr(PlaneRun, "_is_time_to_look", lambda run: run._threads and chance.random() < 0.2)
     monkeypatch.setattr(
         PlaneRun,
         "_is_boards_turn",
@@ -49,16 +50,30 @@ def test_the_lead_may_change_at_any_jump(rule, winners, monkeypatch):
         assert pattern.evolve(20_003).complete
         assert 3 < sum(winners) < len(winners) - 3
         for generation in pattern.snapshots()[-1::-7]:
-            assert pattern.at(generation).state == by_hashlife(first, generation, monkeypatch)
+            assert pattern.at(generation).state == by_hashlife(first, generation)
 
 
 def test_hashlife_takes_over_from_a_full_board(winners, monkeypatch):
     first = Universe.from_cells(soup(1, 9, 9), "B1/S012345678")
     monkeypatch.setattr(sparse, "MAX_PATCHES", 6000)
-    monkeypatch.setattr(PlaneRun, "_is_time_to_look", lambda run: run.generation == 0)
+    monkeypatch.setattr(PlaneRun, "_is_time_to_look", lambda run: run._threads and run.generation == 0)
     monkeypatch.setattr(PlaneRun, "_is_boards_turn", lambda *_: True)
     monkeypatch.setattr(plane, "LEAST_ALLOWANCE", 2)
     with Evolver() as racing:
         reached = racing.advance(first.state, 4096)
     assert winners[:3] == [False, True, False]
-    assert reached == by_hashlife(first, 4096, monkeypatch)
+    assert reached == by_hashlife(first, 4096)
+
+
+def test_analysis_gets_no_board_since_it_counts_results(monkeypatch):
+    rule, laid, real = "B2k3-ci4-ckqt5-e6-ek/S1c2-n3-ak4-r5-ej6ckn7", [], sparse.SparseBoard.of
+    first = Universe.from_cells(soup(1, 16, 16), rule)
+    monkeypatch.setattr(plane, "FIRST_LOOK", 0)
+    monkeypatch.setattr(plane, "SECONDS_TO_LOOK_AT_A_TILE", 1e-12)
+    monkeypatch.setattr(sparse.SparseBoard, "of", lambda *given: laid.append(1) or real(*given))
+    with CallContext.in_memory() as call:
+        analysed, _ = AnalysisEngine(call, 10**9).advance(first.state, 30_000)
+    assert not laid
+    with Evolver() as racing:
+        assert racing.advance(first.state, 30_000) == analysed
+    assert laid
