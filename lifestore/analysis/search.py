@@ -149,9 +149,8 @@ class Search:
         earlier, self._populations = self._populations, stepped.populations
         period, growing = trend.steady, trend.growing
         if period and (settlement := prove_settled(timeline, end, 2 * period)):
-            since = trend.steady_from or _trend(np.append(earlier, stepped.populations)).steady_from - len(
-                earlier
-            )
+            if not (since := trend.steady_from):
+                since = _trend(np.append(earlier, stepped.populations)).steady_from - len(earlier)
             return end, verdicts.settled(settlement, start.generation + since)
         if growing and growing not in self._growth_periods:
             self._growth_periods = [growing, *self._growth_periods[:1]]
