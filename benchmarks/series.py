@@ -37,7 +37,7 @@ FIGURES = (("acorn", 20_000), ("gosper-gun", 20_000), (256, 10_000), (1024, 2000
 PLOT = 3238, 1000
 # A rule, the seed of a 16x16 soup, and a generation.
 CHAOS = (
-    ("B2k3-ci4-ckqt5-e6-ek/S1c2-n3-ak4-r5-ej6ckn7", 1, 20_000_000),
+    ("B2en3ekqy4-cjrt5-nry6-en/S12-n3-c4-ewyz5-ckry6-n7", 1, 20_000_000),
     ("B2in3aqry4acijqrt5-aeiy6-ae/S1e2-ci3-e4-tyz5-enqy6-i7c", 1, 20_000_000),
     ("B3/S2-i34ei", 1, 30_000),
     ("B2n34c5c/S23", 1, 20_000),

@@ -187,7 +187,7 @@ class Evolver:
         engine.place(node)
         engine.begin(1 << step, margin=False)
         self._begin_jump()
-        while not self._run_slice(engine):
+        while not self._run_slice(engine, SLICE_RESULTS):
             self._tick()
         self._tick()
         return engine.result()
@@ -196,13 +196,14 @@ class Evolver:
         if self._loaded and self._loaded.reader:
             self._loaded.reader.begin_jump()
 
-    def _run_slice(self, engine: Engine) -> bool:
+    def _run_slice(self, engine: Engine, most: int) -> bool:
         """True when the jump is done."""
         # A look-up would have to wait for a write in the background.
         asker = (
             self._loaded.reader if self._loaded and not (self._writer and self._writer.is_busy()) else None
         )
-        if engine.run(asker.slice(engine, SLICE_RESULTS) if asker else SLICE_RESULTS):
+        most = min(most, SLICE_RESULTS)
+        if engine.run(asker.slice(engine, most) if asker else most):
             return True
         if asker:
             self.results_loaded += asker.look_up(engine)

@@ -30,6 +30,9 @@ LOOKING_SHARE = 0.02
 """Of the time, for learning a board's pace."""
 FIRST_LOOK = 0.02
 SECONDS_TO_LOOK_AT_A_TILE = 2e-6
+SECONDS_A_SLOW_RESULT = 2e-6
+FEWEST_RESULTS = 4000
+"""Slices get shorter as the board's turn comes near, down to this."""
 LONGEST_JUMP = 1 << 26
 """For a board. It takes a second even where nothing moves."""
 
@@ -39,7 +42,8 @@ class Hashlife(NamedTuple):
 
     engine: Engine
     begin_jump: Callable[[], None]
-    run_slice: Callable[[], bool]
+    run_slice: Callable[[int], bool]
+    """Of at most so many results. True when the jump is done."""
     spare_memory: Callable[[], int]
 
 
@@ -50,7 +54,7 @@ class PlaneRun:
         """`threads` are for a board. With none, Hashlife does it all."""
         self._rule, self._target, self._origin = state.rule, target, origin
         self._hashlife, self._engine, self._threads = hashlife, hashlife.engine, threads
-        self._start = self._end = state.generation
+        self._start, self._end, self._length = state.generation, state.generation, 0
         self._board: SparseBoard | None = None
         self._board_leads = False
         self._pace = inf
@@ -88,21 +92,25 @@ class PlaneRun:
         return self._start == self._target
 
     def _begin_jump(self) -> None:
-        phases = len(self._rule.phases)
+        phases, last_length = len(self._rule.phases), self._length
         self._end = next(jumps(self._start, self._target, self._origin, alternating=phases > 1))
+        self._length, self._allowance = self._end - self._start, LEADERS_ALLOWANCE
         # A jump that ends within a slice gives the board no turn, so it counts against the next one.
         self._jump_seconds = 0.0 if self._board_leads else self._last_slice
-        self._allowance = LEADERS_ALLOWANCE
         if self._board_leads:
-            self._allowance = min(self._credit / self._board_seconds(self._start), LEADERS_ALLOWANCE)
-            if self._allowance < self._least_allowance:
-                self._allowance = 0.0
-                return
+            # What won a short jump says little of a far longer one.
+            keeps_lead = self._length <= min(2 * last_length, LONGEST_JUMP)
+            if keeps_lead:
+                self._allowance = min(self._credit / self._board_seconds(self._start), LEADERS_ALLOWANCE)
+                if self._allowance < self._least_allowance:
+                    self._allowance = 0.0
+                    return
+                self._least_allowance = min(2 * self._least_allowance, LEADERS_ALLOWANCE)
             began = time.monotonic()
-            self._least_allowance = min(2 * self._least_allowance, LEADERS_ALLOWANCE)
             self._engine.place(self.state().root)
             self._credit -= time.monotonic() - began
-        self._engine.begin(self._end - self._start, odd=self._start % phases == 1)
+            self._board_leads = keeps_lead
+        self._engine.begin(self._length, odd=self._start % phases == 1)
         self._hashlife.begin_jump()
 
     def _board_seconds(self, generation: int) -> float:
@@ -114,11 +122,15 @@ class PlaneRun:
 
     def _is_time_to_look(self) -> bool:
         is_due = self._pace == inf and self._seconds > self._next_look
-        return self._end - self._start <= LONGEST_JUMP and (is_due or self._is_boards_turn(self._start))
+        return self._length <= LONGEST_JUMP and (is_due or self._is_boards_turn(self._start))
 
     def _run_hashlife(self) -> None:
         began = time.monotonic()
-        has_won = self._hashlife.run_slice()
+        turn = self._allowance * self._board_seconds(self._board.generation if self._board else self._start)
+        until = self._next_look - self._seconds if self._pace == inf else turn - self._jump_seconds
+        if self._length > LONGEST_JUMP:
+            until = inf
+        has_won = self._hashlife.run_slice(int(min(max(until / SECONDS_A_SLOW_RESULT, FEWEST_RESULTS), 1e9)))
         seconds = time.monotonic() - began
         self._seconds += seconds
         self._jump_seconds += seconds

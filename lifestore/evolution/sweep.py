@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from lifestore.evolution.evolver import Evolver
+from lifestore.evolution.plane import LONGEST_JUMP
 from lifestore.state import State
 from lifestore.stepper import BoardFullError, sparse
 from lifestore.stepper.sparse import SparseBoard
@@ -33,6 +34,8 @@ class Sweep:
         self._other_guess = SECONDS_A_POINT
         self._credit = 0.0
         """What the other way has earned for boards that may come to nothing."""
+        self._price = 1
+        """Of a second spent on one. It doubles with each refusal."""
         self._stint, self._on_board, self._has_answered = FIRST_STINT, 0.0, False
 
     def note_other_way(self, seconds: float) -> None:
@@ -47,9 +50,8 @@ class Sweep:
 
     def take_up(self, start: Callable[[], State], gap: int, points: int) -> None:
         """Lays a state on a board, if that may pay for so many points with this gap between them."""
-        if self._credit < 0 or gap * sparse.LEAST_SECONDS_A_GENERATION > max(
-            self._seconds_to_beat, self._credit
-        ):
+        longest_gap = max(self._seconds_to_beat, self._credit) / sparse.LEAST_SECONDS_A_GENERATION
+        if self._credit < 0 or gap > longest_gap:
             return
         began, state, memory = time.monotonic(), start(), self._evolver.spare_memory()
         if survey := sparse.survey(state.root, sparse.most_patches(memory)):
@@ -59,11 +61,11 @@ class Sweep:
             if is_sure or 2 * (laying + point) < min(self._credit, points * self._seconds_to_beat):
                 self.board = SparseBoard.of(state, survey.batch, memory, self._evolver.threads)
                 self._on_board, self._has_answered = 0.0, False
-        # A refusal is dear, so that there are few of them.
-        self._credit -= (time.monotonic() - began) * (1 if self.board else 2)
+        self._credit -= (time.monotonic() - began) * self._price
+        self._price = 1 if self.board else 2 * self._price
 
     def _is_worth_going_on(self, board: SparseBoard, generation: int) -> bool:
-        if generation < board.generation:
+        if not 0 <= generation - board.generation <= LONGEST_JUMP:
             return False
         if not board.is_timed:
             return True

@@ -77,3 +77,13 @@ def test_analysis_gets_no_board_since_it_counts_results(monkeypatch):
     with Evolver() as racing:
         assert racing.advance(first.state, 30_000) == analysed
     assert laid
+
+
+def test_a_board_that_wins_a_short_jump_does_not_keep_a_long_one(winners, monkeypatch):
+    monkeypatch.setattr(PlaneRun, "_is_time_to_look", lambda run: run._threads and run.generation == 0)
+    monkeypatch.setattr(PlaneRun, "_is_boards_turn", lambda run, _: not run._allowance or run.generation < 64)
+    glider = Universe.from_apgcode("xq4_153")
+    with Evolver() as racing:
+        reached = racing.advance(glider.state, 2**1100 + 64)
+    assert winners[:3] == [False, True, False]
+    assert reached == by_hashlife(glider, 2**1100 + 64)

@@ -81,9 +81,10 @@ def test_what_a_fate_covers_is_called_derived(store, boards):
     assert boards
 
 
-def test_a_series_outgrows_a_small_board(store, boards):
+@pytest.mark.parametrize("fields", [["population"], ["digest"]])
+def test_a_series_outgrows_a_small_board(store, boards, fields):
     first = Universe.from_cells(soup(1, 9, 9), "B1/S012345678")
-    table = store[first].tabulate(range(0, 1000, 16), fields=["population"], memory=4 << 20)
+    table = store[first].tabulate(range(0, 1000, 16), fields=fields, memory=4 << 20)
     found = [each for some in table for each in some.populations]
     assert boards[0] == 0
     assert found == [first.advance(generation).population for generation in range(0, 1000, 16)]
@@ -91,9 +92,17 @@ def test_a_series_outgrows_a_small_board(store, boards):
 
 def test_no_board_is_laid_for_long_steps_or_vast_patterns(store, boards):
     assert len(list(store["gosper-gun"].series(range(0, 10**20, 10**18)))) == 100
+    assert len(list(store["block"].series(range(0, 20 * 10**400, 10**400)))) == 20
     vast = store["gosper-gun"].at(10**12)
     assert len(list(store[vast].series(range(10**12, 10**12 + 40)))) == 40
     assert boards == []
+
+
+def test_a_board_is_left_before_a_vast_gap(store):
+    generations = [*range(40), 10**400, 10**400 + 1]
+    assert [*map(figures, store["blinker"].series(generations))] == expected(
+        store["blinker"].at(0), generations
+    )
 
 
 def test_an_iterator_is_not_read_ahead(store):
