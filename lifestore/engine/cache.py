@@ -17,7 +17,7 @@ from lifestore.native.layout import pointer
 
 Ids = NDArray[np.uint32]
 
-GROWTH = (8e6, 4), (30e6, 2), (math.inf, 1.4)
+GROWTH = (8e6, 4), (30e6, 2), (120e6, 1.4), (math.inf, 1.25)
 """By how much an index below each size grows: fast while its memory hardly matters."""
 LEAST_GROWTH = 1.1
 SLACK = 1 << 13

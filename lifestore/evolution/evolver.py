@@ -117,6 +117,12 @@ class Evolver:
             course.may_race = not hashlife_only and bool(keep or not self._writer)
             return self._advance(state, target, course)
 
+    def finish(self, write: Callable[[], None]) -> None:
+        """Runs the caller's last write on a second thread, and meanwhile gathers the results to save."""
+        assert self._writer
+        self._writer.start(write, wait=False)
+        self._write_back(write_back.FINAL_SHARE)
+
     def window(self, state: State, target: int, box: Box) -> State:
         """The cells inside `box` at generation `target`, computing only what can reach them."""
         with self._following(state, target, state.generation, None):

@@ -17,6 +17,8 @@ PERIODIC_ALLOWANCE = 0.3
 PERIODIC_SHARE = 0.25
 SECONDS_PER_NODE = 1.5e-6
 """To digest a node and write its row."""
+LEAST_BUDGET = 1000
+"""Fewer nodes are not worth a transaction."""
 
 
 class WriteBack(BackgroundWriter):
@@ -41,7 +43,7 @@ class WriteBack(BackgroundWriter):
         Someone who waits for them waits for the latest universe too, so then its nodes come out of the time.
         """
         budget = int(seconds / SECONDS_PER_NODE) - is_awaited * engine.universe_cost
-        if budget <= 0:
+        if budget < LEAST_BUDGET:
             return []
         engine.discount_universe()
         found, used = engine.candidates.take(budget)

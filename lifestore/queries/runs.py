@@ -42,17 +42,25 @@ def carry_on(call: CallContext, subject: Subject, run: Run) -> Ending:
             snapshots.save(database, run.pattern_id, state)
             reached = state
 
+    @stopping.exempt()
+    def conclude() -> None:
+        with database.writing():
+            snapshots.save_many(database, [(run.pattern_id, snapshot)])
+            runs.finish(database, run)
+
+    must_compute = reached.generation < run.target
     try:
-        if reached.generation < run.target:
+        if must_compute:
             reached = call.evolver.advance(reached, run.target, origin=run.start, keep=checkpoint)
     except Stopped as stop:
         # Told of the stop, the engine does not spend a finished run's share of time on saving results.
         call.__exit__(Stopped, stop, None)
+        must_compute = False
     with stopping.exempt():
         snapshot = Snapshot(reached, bounding_box(reached.root))
-        if reached.generation == run.target:
-            with database.writing():
-                snapshots.save_many(database, [(run.pattern_id, snapshot)])
-                runs.finish(database, run)
+        if must_compute:
+            call.evolver.finish(conclude)
+        elif reached.generation == run.target:
+            conclude()
     computed, loaded = call.results()
     return Ending(snapshot, computed - computed_before, loaded - loaded_before)
