@@ -19,16 +19,16 @@ Row = tuple[object, ...]
 
 # A source is the side of a soup, a bundled name or a file.
 POPULATIONS = (
-    (256, 600_000),
+    (256, 800_000),
     (1024, 100_000),
     (3238, 1000),
-    ("acorn", 500_000),
+    ("acorn", 700_000),
     ("r-pentomino", 1_000_000),
     ("gosper-gun", 60_000),
     ("breeder", 10_000),
     (LARGE / "spacefiller.rle", 20_000),
     (LARGE / "fermat-primes.rle", 16_000),
-    (LARGE / "pi.mc.gz", 16_000),
+    (LARGE / "pi.mc.gz", 150_000),
     (LARGE / "gemini.mc.gz", 20),
     (LARGE / "caterpillar.mc.gz", 20),
     (LARGE / "metapixel-galaxy.mc.gz", 50),

@@ -23,7 +23,8 @@ FIRST_STINT = 0.5
 
 # The least that a point takes in Hashlife, which stands until it has been timed.
 SECONDS_A_POINT = 2e-4
-SECONDS_A_DISTINCT_TILE = 2e-6
+SECONDS_A_DISTINCT_TILE = 1.5e-6
+SECONDS_A_DISTINCT_NODE = 5e-7
 
 
 class Sweep:
@@ -56,6 +57,7 @@ class Sweep:
         began, state, memory = time.monotonic(), start(), self._evolver.spare_memory()
         if survey := sparse.survey(state.root, sparse.most_patches(memory)):
             self._other_guess = SECONDS_A_POINT + survey.distinct_tiles * SECONDS_A_DISTINCT_TILE
+            self._other_guess += survey.distinct_nodes * SECONDS_A_DISTINCT_NODE
             laying, point = survey.seconds(0), survey.seconds(gap) - survey.seconds(0)
             is_sure = laying < points * (self._seconds_to_beat - point)
             if is_sure or 2 * (laying + point) < min(self._credit, points * self._seconds_to_beat):

@@ -60,6 +60,7 @@ class Survey(NamedTuple):
     batch: Batch
     tiles: int
     distinct_tiles: int
+    distinct_nodes: int
 
     def seconds(self, generations: int) -> float:
         """To lay it and to step it that far, if nothing sleeps."""
@@ -78,7 +79,7 @@ def survey(root: Node, most_tiles: int) -> Survey | None:
     tiles[lowest] = 1
     for branches in higher:
         tiles[branches] = tiles[children[branches]].sum(axis=1)
-    return Survey(batch, int(tiles[number]), len(lowest)) if tiles[number] <= most_tiles else None
+    return Survey(batch, int(tiles[number]), len(lowest), len(nodes)) if tiles[number] <= most_tiles else None
 
 
 def most_patches(memory: int) -> int:

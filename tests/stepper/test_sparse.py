@@ -143,6 +143,6 @@ def test_a_survey_counts_tiles_without_visiting_each():
     block = Universe.from_apgcode("xs4_33").shift(3, 3)
     for doubling in range(30):
         block |= block.shift(64 << doubling, 0)
-    assert survey(block.state.root, 1 << 30)[1:] == (1 << 30, 1)
+    assert survey(block.state.root, 1 << 30)[1:3] == (1 << 30, 1)
     assert survey(block.state.root, (1 << 30) - 1) is None
     assert survey(Universe.from_cells([(2**70, 0)]).state.root, 10) is None
