@@ -38,12 +38,12 @@ class Rows:
     separator: str
 
     def __init__(self, fields: Sequence[str] | None) -> None:
-        self.fields = fields or self.default_fields
+        self.fields, self._is_default = fields or self.default_fields, not fields
 
     @property
     def needs(self) -> list[str]:
-        """The fields of an answer that these come from."""
-        return [_SOURCES.get(field, field) for field in self.fields]
+        """The fields of an answer that these come from. By default all, since only whole figures are kept."""
+        return [_SOURCES.get(field, field) for field in (FIELDS if self._is_default else self.fields)]
 
     def show(self, found: Columns) -> None:
         output.answer_lines(self.lines([self.column(field, found) for field in self.fields]))
@@ -102,10 +102,6 @@ class Csv(Rows):
 
 class Json(Rows):
     default_fields = "name", "rule", "generation", "population", "digest", "bbox", "origin"
-
-    def __init__(self, fields: Sequence[str] | None) -> None:
-        super().__init__(fields)
-        self._is_default = not fields
 
     def show(self, found: Columns) -> None:
         if self._is_default:

@@ -205,6 +205,13 @@ def test_fields_are_those_of_the_whole_answers(rule):
     assert [*rows] == [["x"], *([line["x"] or ""] for line in whole)]
 
 
+@pytest.mark.parametrize("options", [[], ["--csv"], ["--json"], ["--fields", "digest"]])
+def test_a_range_keeps_its_figures_in_any_format(options):
+    lifestore("evolve", "acorn", "--to", 0)
+    lifestore("query", "acorn", "--range", "0:99", *options)
+    assert column(answers("query", "acorn", "--range", "0:99"), "origin") == ["stored"] * 100
+
+
 def test_an_unknown_field_is_wrong_usage():
     refusal = lifestore("query", "acorn", "--fields", "generation,mass")
     assert (refusal.exit_code, refusal.stdout) == (2, "")
