@@ -1,9 +1,10 @@
 """Evolution on the unbounded plane: a series of jumps, in which a sparse board may race Hashlife.
 
-Where little recurs, a board is several times quicker. Its pace tells how long it still needs. For Hashlife
-that cannot be told, so in each jump it gets an allowance, in proportion to what the board needs, and then the
-board has its turn. The allowance is generous while Hashlife leads, and else a small share of the time, saved
-up.
+Where little recurs, a board may be many times quicker. Its pace tells how long it needs for a jump. For
+Hashlife that cannot be told, so it gets an allowance, in proportion to what the board needs, and then the
+board has its turn. The allowance is generous while Hashlife leads, since its work also shortens later jumps.
+While the board leads, it is a small share of the time, saved up. The board keeps the lead only for as long as
+it needs less than Hashlife has been seen to.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from lifestore.tree.tile import TILE_LEVEL
 if TYPE_CHECKING:
     from lifestore.stepper.sparse import SparseBoard
 
-LEADERS_ALLOWANCE = 1.5
+LEADERS_ALLOWANCE = 3
 LEAST_ALLOWANCE = 0.25
 """Hashlife sits a jump out rather than get less. It doubles with each further loss."""
 HASHLIFES_SHARE = 0.08
@@ -61,6 +62,8 @@ class PlaneRun:
         """The board's seconds a generation, when it last had a turn."""
         self._seconds = self._jump_seconds = self._last_slice = self._allowance = self._credit = 0.0
         self._least_allowance = LEAST_ALLOWANCE
+        self._turn_seconds = self._hashlife_needs = 0.0
+        """The board's so far in this jump, and what Hashlife spent on the one in which it lost the lead."""
         tiles = min(state.population, 4 ** min(state.root.level - TILE_LEVEL, 32))
         self._next_look = FIRST_LOOK + tiles * SECONDS_TO_LOOK_AT_A_TILE / LOOKING_SHARE if threads else inf
         self._engine.place(state.root)
@@ -92,20 +95,19 @@ class PlaneRun:
         return self._start == self._target
 
     def _begin_jump(self) -> None:
-        phases, last_length = len(self._rule.phases), self._length
+        phases, self._turn_seconds = len(self._rule.phases), 0.0
         self._end = next(jumps(self._start, self._target, self._origin, alternating=phases > 1))
         self._length, self._allowance = self._end - self._start, LEADERS_ALLOWANCE
         # A jump that ends within a slice gives the board no turn, so it counts against the next one.
         self._jump_seconds = 0.0 if self._board_leads else self._last_slice
         if self._board_leads:
-            # What won a short jump says little of a far longer one.
-            keeps_lead = self._length <= min(2 * last_length, LONGEST_JUMP)
+            keeps_lead = self._board_seconds(self._start) < self._hashlife_needs
             if keeps_lead:
-                self._allowance = min(self._credit / self._board_seconds(self._start), LEADERS_ALLOWANCE)
+                self._allowance = min(self._credit / self._board_seconds(self._start), 1)
                 if self._allowance < self._least_allowance:
                     self._allowance = 0.0
                     return
-                self._least_allowance = min(2 * self._least_allowance, LEADERS_ALLOWANCE)
+                self._least_allowance = min(2 * self._least_allowance, 1)
             began = time.monotonic()
             self._engine.place(self.state().root)
             self._credit -= time.monotonic() - began
@@ -114,8 +116,12 @@ class PlaneRun:
         self._hashlife.begin_jump()
 
     def _board_seconds(self, generation: int) -> float:
-        """From there to the jump's end."""
-        return self._pace * (self._end - generation) if self._end - generation <= LONGEST_JUMP else inf
+        """For the whole jump, if it has come that far."""
+        return (
+            self._turn_seconds + self._pace * (self._end - generation)
+            if self._length <= LONGEST_JUMP
+            else inf
+        )
 
     def _is_boards_turn(self, generation: int) -> bool:
         return not self._allowance or self._jump_seconds >= self._allowance * self._board_seconds(generation)
@@ -137,7 +143,7 @@ class PlaneRun:
         self._credit -= seconds
         if has_won:
             if self._board and self._jump_seconds:  # The worse it has lost, the longer until another is laid.
-                self._pace *= max(self._board_seconds(self._start) / self._jump_seconds, 1)
+                self._pace *= max(self._board_seconds(self._board.generation) / self._jump_seconds, 1)
             self._last_slice = seconds
             self._start, self._board, self._board_leads = self._end, None, False
 
@@ -157,9 +163,11 @@ class PlaneRun:
         board.advance(self._end - board.generation)
         seconds, self._pace = time.monotonic() - began, board.seconds_a_generation or self._pace
         self._credit += HASHLIFES_SHARE * seconds
+        self._turn_seconds += seconds
         if board.generation == self._end:
             if not self._board_leads:
                 self._credit, self._least_allowance = 0.0, LEAST_ALLOWANCE
+                self._hashlife_needs = self._jump_seconds
             self._start, self._board_leads = self._end, True
 
     def _drop_board(self) -> None:

@@ -28,6 +28,7 @@ def winners(monkeypatch):
     def begin_jump(run):
         leads.append(run._board_leads)
         run._credit, run._seconds, run.favours_board = chance.choice([0, 1000]), 1000, chance.random() < 0.6
+        run._hashlife_needs = 1000
         begin(run)
 
     monkeypatch.setattr(evolver, "SLICE_RESULTS", 50)
@@ -87,3 +88,18 @@ def test_a_board_that_wins_a_short_jump_does_not_keep_a_long_one(winners, monkey
         reached = racing.advance(glider.state, 2**1100 + 64)
     assert winners[:3] == [False, True, False]
     assert reached == by_hashlife(glider, 2**1100 + 64)
+
+
+def test_a_board_loses_the_lead_once_it_needs_more_than_hashlife_did(monkeypatch):
+    leads, begin = [], PlaneRun._begin_jump
+
+    def begin_jump(run):
+        run._seconds, run._hashlife_needs, run._pace = 1000, 1, (len(leads) + 0.5) / 3 / 1024
+        begin(run)
+        leads.append(run._board_leads)
+
+    monkeypatch.setattr(PlaneRun, "_begin_jump", begin_jump)
+    monkeypatch.setattr(PlaneRun, "_is_boards_turn", lambda *_: True)
+    with Evolver() as racing:
+        racing.advance(Universe.from_apgcode("xq4_153").state, 5 * 1024)
+    assert leads == [False, True, True, False, False]

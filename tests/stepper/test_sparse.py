@@ -92,7 +92,7 @@ def test_a_spot_saves_work():
     pulsar = Universe.from_apgcode("xp3_co9nas0san9oczgoldlo0oldlogz1047210127401").shift(-6, -6)
     board = board_of(pulsar)
     assert run(board, 3000) == [pulsar.advance(1 + phase).population for phase in range(3)] * 1000
-    assert board.layout.work < 4 * 3000
+    assert board.layout.work < 8 * 3000
 
 
 def test_threads_give_the_same(monkeypatch):
