@@ -10,7 +10,7 @@ from benchmarks import peers, workloads
 from benchmarks.measure import DATA, Measured, print_table
 from benchmarks.workloads import Workload
 
-PATIENCE = 20
+PATIENCE = 15
 """Seconds after which a peer is stopped, if another has finished by then."""
 QUICKLIFE_GENERATIONS = 1 << 18
 """QuickLife takes every generation in turn, so it is not tried on longer runs. It reads only RLE."""
@@ -31,6 +31,18 @@ FURTHER = [
         "Life/Signal-Circuitry/single-channel-spiral-growth.rle.gz": "2^17",
     }.items()
 ]
+UNSEEN = [  # Picked after all tuning. Each runs to the first power of two that takes 7 million results.
+    Workload(DATA / "large" / "camelship-p3948264.mc.gz", "2^23"),
+    Workload(DATA / "large" / "loopship2000260c40007022.mc.gz", "2^23"),
+    Workload(DATA / "large" / "0hd-demonoid-p438852.mc.gz", "2^16"),
+    Workload(DATA / "large" / "demonoid-c512-hashlife-friendly.mc.gz", "2^21"),
+    Workload(GOLLY_PATTERNS / "HashLife/catacryst.mc", "2^48"),
+    Workload(GOLLY_PATTERNS / "HashLife/jagged.mc", "2^24"),
+    Workload(GOLLY_PATTERNS / "Life/Signal-Circuitry/high-bandwidth-telegraph.rle.gz", "2^23"),
+    Workload(GOLLY_PATTERNS / "HashLife/puzzle.mc", "2^32"),
+    Workload(GOLLY_PATTERNS / "HashLife/totalperiodic.mc", "2^22"),
+    Workload(GOLLY_PATTERNS / "HashLife/broken-lines.mc", "2^23"),
+]
 STREAMS = [
     Workload(DATA / "large" / "gemini.mc.gz", "2^19"),
     Workload(DATA / "large" / "demonoid-c512-hashlife-friendly.mc.gz", "2^21"),
@@ -42,10 +54,9 @@ HEADER = (
     "lifestore s",
     "ratio",
     "one thread s",
-    "ratio",
+    "gain from more",
     "peak MB",
     "Golly MB",
-    "store MB",
 )
 
 
@@ -54,7 +65,7 @@ def seconds(measured: Measured) -> str:
 
 
 def compare(chosen: list[Workload], repeats: int, streamlife: bool) -> Iterator[tuple[object, ...]]:
-    ratios, solo_ratios = [], []
+    ratios, gains = [], []
     for workload in chosen:
         path, generations = workload.path, workload.generations
         lifelib = peers.lifelib(path, generations, streamlife=streamlife)
@@ -71,26 +82,27 @@ def compare(chosen: list[Workload], repeats: int, streamlife: bool) -> Iterator[
         solo = workloads.evolve(workload, "--threads", "1")
         fastest = min(golly.seconds, lifelib.seconds)
         ratios.append(fastest / ours.measured.seconds)
-        solo_ratios.append(fastest / solo.measured.seconds)
+        gains.append(solo.measured.seconds / ours.measured.seconds)
         yield (
             workload.label,
             seconds(golly) + ("" if golly is hashlife else " (QuickLife)"),
             seconds(lifelib),
-            *(ours.measured.seconds, ratios[-1], solo.measured.seconds, solo_ratios[-1]),
-            *(size >> 20 for size in (ours.measured.peak_bytes, hashlife.peak_bytes, ours.store_bytes)),
+            *(ours.measured.seconds, ratios[-1], solo.measured.seconds, gains[-1]),
+            *(size >> 20 for size in (ours.measured.peak_bytes, hashlife.peak_bytes)),
         )
-    yield "geometric mean", "", "", "", geometric_mean(ratios), "", geometric_mean(solo_ratios), "", "", ""
+    yield "geometric mean", "", "", "", geometric_mean(ratios), "", geometric_mean(gains), "", ""
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--further", is_flag=True, help="Patterns outside the suite instead.")
+@click.option("--unseen", is_flag=True, help="Ten more, which had no part in tuning.")
 @click.option("--streams", is_flag=True, help="Glider streams instead, with lifelib running StreamLife.")
 @click.option("--repeats", default=3, help="lifestore's time on all cores is the median of this many runs.")
-def main(names: tuple[str, ...], further: bool, streams: bool, repeats: int) -> None:
+def main(names: tuple[str, ...], further: bool, unseen: bool, streams: bool, repeats: int) -> None:
     workloads.warm_up()
     peers.lifelib(workloads.SMALL_FILE, 1)  # It compiles itself on first use, too.
-    chosen = STREAMS if streams else FURTHER if further else workloads.suite()
+    chosen = STREAMS if streams else FURTHER if further else UNSEEN if unseen else workloads.suite()
     print_table(HEADER, compare(workloads.named(chosen, names), repeats, streams))
 
 

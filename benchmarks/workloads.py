@@ -54,19 +54,17 @@ def evolve_command(db: Path, workload: Workload, *options: str) -> list[str | Pa
 class Evolved(NamedTuple):
     measured: Measured
     answer: dict[str, Any]
-    store_bytes: int
 
 
 def evolve(workload: Workload, *options: str) -> Evolved:
     """On an empty store. A wrong answer ends the benchmark."""
     with tempfile.TemporaryDirectory() as folder:
         measured = run(evolve_command(Path(folder, "life.db"), workload, *options))
-        size = sum(file.stat().st_size for file in Path(folder).iterdir())
     answer = json.loads(measured.output)
     box = ",".join(answer["bbox"] or ())
     if workload.population not in (None, int(answer["population"])) or workload.box not in ("?", box):
         raise SystemExit(f"{workload.label} is wrong: {answer}")
-    return Evolved(measured, answer, size)
+    return Evolved(measured, answer)
 
 
 def median_evolve(repeats: int, workload: Workload, *options: str) -> Evolved:
@@ -77,6 +75,7 @@ def median_evolve(repeats: int, workload: Workload, *options: str) -> Evolved:
 def warm_up() -> None:
     """Fills the compile cache."""
     evolve(Workload(SMALL_FILE, "1000"))
+    run(lifestore(Path(":memory:"), "query", SMALL_FILE, "--range", "0:999"))
 
 
 def soup(folder: Path, side: int, rule: str = "B3/S23") -> Path:
