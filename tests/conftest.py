@@ -1,4 +1,5 @@
 import logging
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,3 +25,9 @@ def private_default_store(tmp_path_factory, monkeypatch):
 def quiet_logger(monkeypatch):
     """A command that runs in this process prints the log from then on, which a later test must not see."""
     monkeypatch.setattr(logging.getLogger("lifestore"), "handlers", [])
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_is_heard():
+    """A shell starts a background job with it ignored, and tests that wait for it would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -190,7 +190,7 @@ class Engine:
 
     def interrupt(self) -> None:
         """From another thread: ends the slice in progress early."""
-        self.cache.shared.pause = 1
+        self._scheduler.pause()
 
     def _narrow(self) -> None:
         """Starts the jump again, with fewer tasks open at once."""

@@ -1,8 +1,7 @@
 """The tasks in progress, and the threads that run them."""
 
-import math
-import threading
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from lifestore.engine.cache import Cache, Ids
 from lifestore.engine.kernels import layout
 from lifestore.engine.memory import Region
 from lifestore.native.layout import pointer
+from lifestore.native.threads import Trials, helping
 
 IDLE_SECONDS = 1e-4
 # The slots that hold ids, or links, at each stage.
@@ -20,34 +20,11 @@ _SLOTS_IN_USE = np.zeros(layout.STAGES, np.uint8)
 _SLOTS_IN_USE[[layout.REGROUP, layout.JOIN, layout.GOAL]] = 9, 4, 1
 
 
-class _Sharing:
-    """Chooses how few ready tasks are worth splitting between threads.
-
-    A narrow pattern gains from splitting even two, where cores share a cache, and loses where they do not.
-    That can change as a virtual machine is moved, so the slower way is tried again now and then.
-    """
-
-    CHOICES = 2, layout.PER_STAGE
-    SLICES_PER_TRIAL = 8
-
-    def __init__(self) -> None:
-        self._rates = dict.fromkeys(self.CHOICES, math.inf)
-        self._slices = 0
-
-    def choose(self) -> int:
-        self._slices += 1
-        return (max if self._slices % self.SLICES_PER_TRIAL else min)(
-            self._rates, key=self._rates.__getitem__
-        )
-
-    def report(self, choice: int, results: int, seconds: float) -> None:
-        self._rates[choice] = results / seconds
-
-
 class Scheduler:
     def __init__(self, cache: Cache, workers: list[layout.Worker]) -> None:
         self._cache, self._workers = cache, workers
-        self._sharing = _Sharing()
+        # How few ready tasks are worth sharing: even two where cores share a cache, and else many.
+        self._sharing = Trials(2, layout.PER_STAGE)
         shared = cache.shared
         capacity = layout.TASK_LIMIT + 64 * layout.PER_STAGE * len(workers)
         self.tasks = Region(layout.Task, capacity).array
@@ -84,19 +61,14 @@ class Scheduler:
         if helpers:
             shared.least_to_share = self._sharing.choose()
         began, before = time.perf_counter(), self.computed
-        started = []
-        try:
-            for worker in helpers:
-                thread = threading.Thread(target=self._work, args=(worker, results), daemon=True)
-                thread.start()
-                started.append(thread)
+        with helping([partial(self._work, worker, results) for worker in helpers], self.pause):
             self._work(self._workers[0], results)
-        finally:
-            shared.pause = 1
-            for thread in started:
-                thread.join()
         if helpers and self.computed - before >= results:
             self._sharing.report(shared.least_to_share, self.computed - before, time.perf_counter() - began)
+
+    def pause(self) -> None:
+        """Ends the slice in progress. Any thread may call it."""
+        self._cache.shared.pause = 1
 
     def _work(self, worker: layout.Worker, results: int) -> None:
         shared, until = self._cache.shared, worker.computed + results
