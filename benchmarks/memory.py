@@ -1,4 +1,4 @@
-"""Runs in a small cache: the suite in a quarter of its memory, pi beside Golly, and a paged universe."""
+"""Runs in a small cache: the suite in a quarter of its cache, pi beside Golly, and a paged universe."""
 
 import json
 import shutil
@@ -39,14 +39,13 @@ def squeeze(workload: Workload, ample: Evolved, megabytes: int) -> tuple[int, fl
 
 
 def rows(names: tuple[str, ...]) -> Iterator[tuple[object, ...]]:
-    by_process, by_cache = [], []
+    ratios = []
     for workload in workloads.named(workloads.suite(), names):
         ample = workloads.evolve(workload)
-        by_process.append(squeeze(workload, ample, (ample.measured.peak_bytes >> 20) // 4))
-        by_cache.append(squeeze(workload, ample, in_child(cache_megabytes, workload) // 4))
-        yield workload.label, ample.measured.seconds, *by_process[-1], *by_cache[-1]
-    first, second = (geometric_mean(ratio for _, ratio, _ in each) for each in (by_process, by_cache))
-    yield "geometric mean", "", "", first, "", "", second, ""
+        megabytes, ratio, beyond = squeeze(workload, ample, in_child(cache_megabytes, workload) // 4)
+        ratios.append(ratio)
+        yield workload.label, ample.measured.seconds, megabytes, ratio, beyond
+    yield "geometric mean", "", "", geometric_mean(ratios), ""
 
 
 def paged_soup() -> None:
@@ -81,8 +80,7 @@ def main() -> None:
         paged_soup()
         pi_beside_golly()
         print()
-    columns = "time ratio", "MB beyond it"
-    header = "workload", "ample s", "quarter of peak, MB", *columns, "quarter of cache, MB", *columns
+    header = "workload", "ample s", "bound MB", "times as long", "peak MB beyond the bound"
     print_table(header, rows(names))
 
 

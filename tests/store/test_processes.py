@@ -18,7 +18,6 @@ from lifestore.store.upkeep.collecting import collect
 from lifestore.tree.cells import cells
 from tests.cli.running import COMMAND, answers, lifestore
 from tests.store.building import BLINKER, GLIDER, add
-from tests.support import soup
 
 TARGET = 20_000
 
