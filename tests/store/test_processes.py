@@ -42,7 +42,9 @@ for i in range(15):
 def chaos(tmp_path_factory):
     """A file that takes some tenths of a second to evolve, and the digest that it ends on."""
     file = tmp_path_factory.mktemp("chaos") / "chaos.rle"
-    universe = api.Universe.from_numpy(np.random.default_rng(7).integers(2, size=(2500, 2500), dtype=np.uint8))
+    universe = api.Universe.from_numpy(
+        np.random.default_rng(7).integers(2, size=(2500, 2500), dtype=np.uint8)
+    )
     universe.save(file)
     return file, universe.advance(TARGET).state.root.digest.hex()
 
