@@ -16,7 +16,6 @@ from lifestore.native.layout import pointer
 from lifestore.rules import Rule
 from lifestore.stepper import BoardFullError
 from lifestore.stepper.sparse import MAX_PATCHES, SPARE_PATCHES, SparseBoard
-from lifestore.stepper.tiles import stepper
 from lifestore.tree.kernels.layout import Keys
 
 Integers: TypeAlias = NDArray[np.int64]
@@ -155,8 +154,7 @@ class _Desk(threading.local):
         """Gives the board's layout."""
         board = self._board = self._board or SparseBoard(rule, UNLIMITED)
         layout = board.layout
-        if rule is not board.rule:
-            board.rule, layout.stepper = rule, stepper(rule.phases)
+        board.use_rule(rule)
         while not (layout.capacity and kernels.lay_cells(layout, cells, len(cells), generation & 1)):
             if layout.capacity == MAX_PATCHES:
                 raise _too_wide()

@@ -132,6 +132,11 @@ class SparseBoard:
     def population(self) -> int:
         return self.layout.population
 
+    def use_rule(self, rule: Rule) -> None:
+        """For a board that is about to be laid afresh."""
+        if rule is not self.rule:
+            self.rule, self.layout.stepper = rule, stepper(rule.phases)
+
     def limit(self, memory: int) -> None:
         """Changes the bound."""
         self._most = most_patches(memory)

@@ -8,7 +8,6 @@ from lifestore.state import State
 from lifestore.stepper import kernels
 from lifestore.stepper.kernels.sparse_layout import NO_ROOM
 from lifestore.stepper.sparse import BYTES_PER_PATCH, SparseBoard
-from lifestore.stepper.tiles import stepper
 from lifestore.tree.node import MIN_ROOT_LEVEL
 from lifestore.tree.tile import TILE_WORDS
 
@@ -31,8 +30,7 @@ class TinyCounter:
         if root.level > MIN_ROOT_LEVEL or generations > MOST_GENERATIONS:
             return None
         board = self._board
-        if rule is not board.rule:
-            board.rule, board.layout.stepper = rule, stepper(rule.phases)
+        board.use_rule(rule)
         nw, ne, sw, se = root.children
         self._tiles[:] = b"".join((nw.bitmap, ne.bitmap, sw.bitmap, se.bitmap))
         population = kernels.count_afresh(board.layout, self._address, generation & 1, generations)

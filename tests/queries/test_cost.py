@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 
-import lifestore
 from lifestore import Universe
 from lifestore.analysis import derive
 from lifestore.evolution.evolver import Evolver
@@ -14,12 +13,6 @@ from lifestore.store import records
 from lifestore.tree import node
 
 PLACES = [(x, y) for x in range(16) for y in range(16)]
-
-
-@pytest.fixture
-def store():
-    with lifestore.open(":memory:") as store:
-        yield store
 
 
 @pytest.fixture

@@ -5,18 +5,11 @@ from itertools import count, islice
 
 import pytest
 
-import lifestore
 from lifestore import InputError, Universe
 from lifestore.evolution import sweep
 from lifestore.queries import answers
 from lifestore.stepper.sparse import SparseBoard
 from tests.support import soup
-
-
-@pytest.fixture
-def store():
-    with lifestore.open(":memory:") as store:
-        yield store
 
 
 @pytest.fixture
