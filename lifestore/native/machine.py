@@ -15,6 +15,10 @@ def processor() -> tuple[str, str]:
     return name or llvm.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", host_features)
 
 
+def has_avx512() -> bool:
+    return "+avx512f" in processor()[1].split(",")
+
+
 def _target_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -49,5 +53,5 @@ class Linked:
 @cache
 def lanes() -> int:
     """How many 64-bit words the tile stepper takes at once. $LIFESTORE_LANES may choose, between 4 and 8."""
-    widest = 8 if "+avx512f" in processor()[1].split(",") else 4
+    widest = 8 if has_avx512() else 4
     return {"4": 4, "8": 8}.get(os.environ.get("LIFESTORE_LANES", ""), widest)

@@ -26,7 +26,7 @@ def _linked(phases: tuple[int, ...]) -> machine.Linked:
     def build() -> bytes:
         from lifestore.stepper.code import stepper_module
 
-        ternary = machine.lanes() == 8 and "+avx512f" in machine.processor()[1].split(",")
+        ternary = machine.lanes() == 8 and machine.has_avx512()
         module = llvm.parse_assembly(stepper_module(_SYMBOL, phases, machine.lanes(), ternary=ternary))
         return machine.object_code(module, vectorize=False)
 

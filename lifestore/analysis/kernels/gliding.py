@@ -2,11 +2,12 @@
 
 from math import ceil, floor, inf
 
-from lifestore.analysis.kernels.layout import FAR, Bounds, Glide
+from lifestore.analysis.kernels.layout import FAR, Glide
 from lifestore.native.kernel import entry, inline, local
 from lifestore.native.layout import Array
+from lifestore.stepper.kernels.sparse_layout import Extent
 
-new_bounds = local(Bounds)
+new_extent = local(Extent)
 
 
 @inline
@@ -19,7 +20,7 @@ def overlap_times(least: int, most: int, distance: int, period: int) -> tuple[fl
 
 
 @inline
-def near_times(glide: Glide, moving: Bounds, fixed: Bounds) -> tuple[bool, float, float]:
+def near_times(glide: Glide, moving: Extent, fixed: Extent) -> tuple[bool, float, float]:
     """The reach is widened by a cell. That is far more than rounding can lose on coordinates below 2^48."""
     reach, period = glide.reach + 1, glide.period
     across = overlap_times(
@@ -34,10 +35,10 @@ def near_times(glide: Glide, moving: Bounds, fixed: Bounds) -> tuple[bool, float
 
 @entry
 def near_spans(
-    glide: Glide, moving: Array[Bounds], count: int, fixed: Array[Bounds], fixed_count: int, spans: Array[int]
+    glide: Glide, moving: Array[Extent], count: int, fixed: Array[Extent], fixed_count: int, spans: Array[int]
 ) -> int:
     """Goes on with the moving boxes, lists each meeting's first and last time, and counts them."""
-    whole, listed, pairs = new_bounds(), 0, 0
+    whole, listed, pairs = new_extent(), 0, 0
     whole.left, whole.top, whole.right, whole.bottom = FAR, FAR, -FAR, -FAR
     for index in range(fixed_count):
         box = fixed[index]

@@ -70,16 +70,6 @@ class Kinship(Struct):
 
 
 @struct
-class Bounds(Struct):
-    """All inclusive."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-
-@struct
 class Glide(Struct):
     """Boxes that move by (dx, dy) in a period, and are near what is within `reach`, from `since` on."""
 
